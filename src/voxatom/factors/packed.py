@@ -43,6 +43,18 @@ def unpack(packed: Floats, size: int) -> Floats:
     return matrix
 
 
+def gram_strips(blocks: Floats, strips: range) -> Floats:
+    """Of each block's product with its own transpose, the packed entries of a run of j. Blocks are (n, r, f)."""
+    half, first, last = blocks.shape[1] // 2, strips.start, strips.stop
+    columns = blocks[:, half + first : half + last] @ blocks[:, : half + last].mT
+    rows = blocks[:, first:last] @ blocks[:, first:half].mT
+    entries = np.empty((len(blocks), len(strips), 2 * half + 1), blocks.dtype)
+    for place, j in enumerate(strips):
+        entries[:, place, : half + j + 1] = columns[:, place, : half + j + 1]
+        entries[:, place, half + j + 1 :] = rows[:, place, place:]
+    return entries.reshape(len(blocks), -1)
+
+
 @kernel
 def add_outer(packed: Floats, vectors: Floats) -> None:
     """Add to each matrix the outer product of its vector."""

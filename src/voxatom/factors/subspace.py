@@ -15,6 +15,7 @@ from voxatom.arrays import Floats, Statistics
 from voxatom.errors import VoxatomError
 from voxatom.factors import packed
 from voxatom.factors.precisions import Grams, tabulate
+from voxatom.products.compact import Matrix, kept, products
 
 _BATCH = 256
 
@@ -38,6 +39,10 @@ class Subspace:
     def grams(self) -> Grams:
         return tabulate(self.loadings.reshape(self.rank, self.gaussians, -1))
 
+    @cached_property
+    def _kept_loadings(self) -> Matrix:
+        return kept(self.loadings, size=self.gaussians * self.rank**2 // 2)  # as the table is
+
     def factors(self, statistics: Statistics) -> Floats:
         """The posterior means, shape (n, r)."""
         parts = [self._solve(batch) for batch in batches(statistics)]
@@ -60,10 +65,10 @@ class Subspace:
                 f"The statistics are of {gaussians} Gaussians by {features} features, but the subspace is of "
                 f"{self.gaussians} by {self.loadings.shape[1] // self.gaussians}: use its own UBM."
             )
-        return flat(statistics.sums) @ self.loadings.T
+        return products(flat(statistics.sums), self._kept_loadings)
 
     def _solve(self, batch: Statistics) -> Floats:
-        targets = self.project(batch).astype(np.float32, copy=False)
+        targets = self.project(batch)
         means, converged = packed.solve_iteratively(self.grams.precisions(batch.counts), targets)
         for row in np.flatnonzero(~converged):
             scaled = self.loadings * np.repeat(np.sqrt(batch.counts[row], dtype=float), batch.sums.shape[2])

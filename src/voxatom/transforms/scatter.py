@@ -12,9 +12,9 @@ LEAST_SHRINKAGE = 1e-6
 MAX_DIMENSIONS = 6000
 
 
-def row_blocks(vectors: Floats) -> Iterator[Floats]:
-    for start in range(0, len(vectors), _BLOCK_ROWS):
-        yield np.asarray(vectors[start : start + _BLOCK_ROWS])
+def row_blocks(vectors: Floats, size: int = _BLOCK_ROWS) -> Iterator[Floats]:
+    for start in range(0, len(vectors), size):
+        yield np.asarray(vectors[start : start + size])
 
 
 def class_means(vectors: Floats, classes: Indices) -> Floats:

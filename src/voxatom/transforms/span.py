@@ -6,9 +6,11 @@ import numpy as np
 
 from voxatom.arrays import Floats, Indices
 from voxatom.errors import VoxatomError
+from voxatom.products.compact import kept, large_products, products
 from voxatom.transforms.scatter import row_blocks
 
 MAX_RANK = 3072
+_SUMMED_ROWS = 2048  # enough to outweigh adding up their large product
 _ROUNDING = 1e-5
 """A direction with less than this share of the longest example's energy is float32 rounding."""
 
@@ -35,7 +37,7 @@ class Span:
             return directions.astype(np.float32)
         weights = np.zeros((len(directions), len(self.generators)), np.float32)
         weights[:, self.pivots] = _solve(self.factor, directions, transposed=True)
-        return weights @ self.generators
+        return large_products(weights, self.generators.T)
 
 
 def find_span(vectors: Floats, *, max_rank: int = MAX_RANK, seed: int = 0) -> Span:
@@ -55,8 +57,7 @@ def find_span(vectors: Floats, *, max_rank: int = MAX_RANK, seed: int = 0) -> Sp
         return _exact_span(np.asarray(vectors[:], np.float32))
     sketch = _exact_span(_sharpen(vectors, _sketch(vectors, max_rank, seed)))
     assert sketch.generators is not None
-    products = np.concatenate([block @ sketch.generators.T for block in row_blocks(vectors)])
-    coordinates = _solve(sketch.factor, products[:, sketch.pivots])
+    coordinates = _solve(sketch.factor, _products(vectors, sketch.generators)[:, sketch.pivots])
     return Span(
         np.ascontiguousarray(coordinates, np.float32), sketch.generators, sketch.pivots, sketch.factor
     )
@@ -71,7 +72,7 @@ def _solve(factor: Floats | None, rows: Floats, *, transposed: bool = False) -> 
 def _exact_span(vectors: Floats) -> Span:
     from scipy.linalg import lapack
 
-    gram = (vectors @ vectors.T).astype(np.float64)
+    gram = large_products(vectors, vectors).astype(np.float64)
     longest = gram.diagonal().max(initial=0)
     if not 0 < longest < np.inf:
         raise VoxatomError(
@@ -97,11 +98,17 @@ def _sketch(vectors: Floats, rank: int, seed: int) -> Floats:
 
 def _sharpen(vectors: Floats, sketch: Floats) -> Floats:
     """One power step, with the products made orthonormal so that weak directions survive rounding."""
-    products = np.concatenate([block @ sketch.T for block in row_blocks(vectors)])
-    weights = _exact_span(products.T)
+    weights = _exact_span(_products(vectors, sketch).T)
     mixtures = weights.lift(np.eye(weights.coordinates.shape[1])).T
     sharpened = sketch[: mixtures.shape[1]]
     sharpened[:] = 0
-    for mixture, block in zip(row_blocks(mixtures), row_blocks(vectors), strict=True):
-        sharpened += mixture.T @ block
+    for mixture, block in zip(
+        row_blocks(mixtures, _SUMMED_ROWS), row_blocks(vectors, _SUMMED_ROWS), strict=True
+    ):
+        sharpened += large_products(mixture.T, block.T)
     return sharpened
+
+
+def _products(vectors: Floats, others: Floats) -> Floats:
+    right = kept(others)
+    return np.concatenate([products(block, right) for block in row_blocks(vectors)])

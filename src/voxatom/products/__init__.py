@@ -1,0 +1,1 @@
+"""Large matrix products in 16-bit integers."""
