@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from voxatom.data.archives import htk
-from voxatom.data.archives.reading import load
+from voxatom.data.archives.loading import load
 from voxatom.data.archives.writing import write_archive
 from voxatom.data.corpus import read_corpus
 from voxatom.data.scores import read_scores, write_scores

@@ -7,8 +7,10 @@ import zipfile
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from voxatom.data.archives.reading import load
+from voxatom.data.archives.loading import load, load_stacked
 from voxatom.data.archives.writing import check_output, write_archive
 from voxatom.data.corpus import read_corpus
 from voxatom.errors import VoxatomError
@@ -116,7 +118,7 @@ def test_nothing_is_run_or_unpickled(tmp_path):
 CAPPED = """
 import resource, sys, voxatom
 from voxatom.audio.decode import read
-from voxatom.data.archives.reading import load
+from voxatom.data.archives.loading import load
 voxatom.load
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 for path in sys.argv[1:]:
@@ -155,3 +157,19 @@ def test_headers_that_claim_huge_sizes_are_refused_under_a_memory_cap(tmp_path):
     paths = list(tmp_path.iterdir())
     run = subprocess.run([sys.executable, "-c", CAPPED, *paths], capture_output=True, text=True)
     assert run.stdout.split() == ["refused"] * len(paths), run.stderr
+
+
+@given(st.lists(st.sampled_from([(3,), (3,), (3,), (4,), (2, 3), (20_000,)]), min_size=1), st.randoms())
+def test_entries_read_together_are_those_read_alone(tmp_path_factory, shapes, random):
+    path, rng = tmp_path_factory.mktemp("mixed") / "x.ark", np.random.default_rng(0)
+    arrays = {f"{'u' * random.choice([1, 900])}{i}": rng.random(shape, "f") for i, shape in enumerate(shapes)}
+    write_archive(path, [({"utterance": name}, array) for name, array in arrays.items()])
+    corpus = random.sample(read_corpus(path).utterances, len(shapes))
+    assert {one.id for one in corpus} == set(arrays)
+    for shape in set(shapes):
+        alike = [one for one in corpus if arrays[one.id].shape == shape]
+        stacked = load_stacked([one.stored for one in alike])
+        np.testing.assert_array_equal(stacked, [arrays[one.id] for one in alike])
+    if len(set(shapes)) > 1:
+        with pytest.raises(VoxatomError, match="differ in shape"):
+            load_stacked([one.stored for one in corpus])

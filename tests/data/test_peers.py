@@ -11,7 +11,7 @@ import pytest
 from tests.audio.encoding import babble, by_sndfile
 from voxatom.audio.decode import read
 from voxatom.audio.source import Source
-from voxatom.data.archives.reading import load
+from voxatom.data.archives.loading import load
 from voxatom.data.archives.writing import write_archive
 from voxatom.data.corpus import read_corpus
 from voxatom.data.scores import read_scores

@@ -3,11 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 
 from voxatom.data.text import quoted
 from voxatom.errors import VoxatomError
 
+_QUOTED = re.compile('["\n\r]')
 _FORMULA = re.compile(r"'*(=|[-+@].*[(|!])", re.DOTALL)
+_NOT_PLAIN = re.compile(r"[^-+.e0-9]")
 _WITH_POINT = re.compile(r"[-+]?([1-9]\d{0,2}([, ]\d{3})+|\d*)(\.\d*)?(e[-+]?\d+)?|[-+]?inf(inity)?")
 _WITH_COMMA = re.compile(r"[-+]?([1-9]\d{0,2}([. ]\d{3})+|\d*)(,\d*)?(e[-+]?\d+)?|[-+]?inf(inity)?")
 
@@ -21,6 +24,9 @@ def read_numbers(
         place: Where the cell at a position stands.
         comma_if_unsure: Take "1,234" for a decimal if nothing in the column decides it. Otherwise stop.
     """
+    if not _NOT_PLAIN.search("".join(cells)):
+        with suppress(ValueError):
+            return [float(cell) if cell else None for cell in cells]
     plain = [unicodedata.normalize("NFKC", cell).lower().replace("\u2212", "-") for cell in cells]
     commas = [row for row, cell in enumerate(plain) if "," in cell]
     pattern, dropped = _WITH_POINT, str.maketrans("", "", ", ")
@@ -72,7 +78,7 @@ def as_cell(text: str, delimiter: str) -> str:
     """Write text so that it is read back the same, and a spreadsheet does not take it for a formula."""
     if _FORMULA.match(text):
         text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if re.search(f'["\n\r{delimiter}]', text) else text
+    return '"' + text.replace('"', '""') + '"' if delimiter in text or _QUOTED.search(text) else text
 
 
 def unshielded(cell: str) -> str:

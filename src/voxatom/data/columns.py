@@ -32,7 +32,9 @@ class Column:
 
     def renamed(self, rename: Callable[[str], str]) -> "Column":
         """Names that become equal are merged."""
-        merged = Column.of(map(rename, self.names))
+        if (names := tuple(map(rename, self.names))) == self.names:
+            return self
+        merged = Column.of(names)
         same = len(merged.names) == len(self.names)
         return Column(merged.names, self.codes if same else merged.codes[self.codes])
 

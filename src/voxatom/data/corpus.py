@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -59,6 +60,8 @@ class Corpus:
             where: For messages: the list that the ids came from, or a function from an id's position to
                 its place, such as `Trials.test_place`.
         """
+        with suppress(KeyError):
+            return [self.utterances[place] for place in map(self.index.places.__getitem__, ids)]
         found = [self.index.matches(name) for name in ids]
         if failed := [position for position, matches in enumerate(found) if len(matches) != 1]:
             name, matches = ids[failed[0]], found[failed[0]]

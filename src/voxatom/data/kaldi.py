@@ -6,6 +6,8 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from voxatom.audio.source import Command, Source, channel_number
 from voxatom.data.text import numbered_lines, quoted
 from voxatom.data.utterances import Utterance, gender_of
@@ -47,7 +49,9 @@ def labelled(utterances: list[Utterance], folder: Path) -> list[Utterance]:
             "Add them, or run Kaldi's utils/fix_data_dir.sh."
         )
     return [
-        replace(one, speaker=speakers[one.id], gender=gender_of(genders.get(speakers[one.id], ("", ""))[1]))
+        structs.replace(
+            one, speaker=speakers[one.id], gender=gender_of(genders.get(speakers[one.id], ("", ""))[1])
+        )
         for one in utterances
     ]
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from voxatom.audio.source import without_audio_suffix
 from voxatom.data.cells import composed
 from voxatom.data.utterances import Utterance
@@ -26,27 +28,25 @@ class Index:
 
     def __init__(self, utterances: Sequence[Utterance]) -> None:
         self._utterances = utterances
-        self._by_id = {utterance.id: utterance for utterance in utterances}
+        self.places = {utterance.id: place for place, utterance in enumerate(utterances)}
         self._by_ending: dict[int, dict[tuple[str, ...], list[Utterance]]] = {}
 
     def matches(self, name: str) -> list[Utterance]:
         """Every utterance that the name may mean."""
-        if name in self._by_id:
-            return [self._by_id[name]]
-        if not re.search(r"(?i).:[ab]\Z", name):
+        if name in self.places or not re.search(r"(?i).:[ab]\Z", name):
             return self._named(name)
         side = "ab".index(name[-1].lower())
         return [
             utterance
             if utterance.audio.channel == side
-            else replace(utterance, id=name, audio=replace(utterance.audio, channel=side))
+            else structs.replace(utterance, id=name, audio=replace(utterance.audio, channel=side))
             for utterance in self._named(name[:-2])
             if utterance.audio.channel in (None, side)
         ]
 
     def _named(self, name: str) -> list[Utterance]:
-        if name in self._by_id:
-            return [self._by_id[name]]
+        if name in self.places:
+            return [self._utterances[self.places[name]]]
         ending = _parts(name)
         if len(ending) not in self._by_ending:
             self._by_ending[len(ending)] = self._endings(len(ending))

@@ -1,6 +1,7 @@
 """Score files, and matching their scores to a key."""
 
 import gzip
+import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -118,7 +119,8 @@ def _write_text(path: Path, fields: dict[str, Column | Floats], count: int, layo
                 }
             )
             headed = start == 0 and layout in ("tsv", "csv", "sre16")
-            file.write(frame.write_csv(separator=mark, include_header=headed, quote_style="never").encode())
+            frame.write_csv(text := io.BytesIO(), separator=mark, include_header=headed, quote_style="never")
+            file.write(text.getbuffer())
 
 
 def align(scores: Scores, key: Trials) -> Floats:

@@ -1,7 +1,8 @@
 """Where one utterance's precomputed features or vector are kept."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 SINGLE_SUFFIXES = (".htk", ".mfc", ".mfcc", ".plp", ".fbk", ".npy")
 """Files that hold one utterance's array."""
@@ -10,9 +11,8 @@ MEASURES = ("seconds", "snr", "low_edge", "bandwidth", "clipping", "clarity", "r
 """What calibration knows of a recording, and so what is kept beside its array."""
 
 
-@dataclass(frozen=True)
-class Stored:
-    """An array that `archives.reading.load` reads when it is needed.
+class Stored(msgspec.Struct, frozen=True, gc=False):
+    """An array that `archives.loading.load` reads when it is needed.
 
     Attributes:
         form: "ark", "npz" or "parquet", or "" for a file that holds just this array.

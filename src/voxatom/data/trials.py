@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -63,6 +63,16 @@ class Trials:
 
     def pair(self, trial: int) -> tuple[str, str]:
         return self.model_ids[self.models[trial]], self.test_ids[self.tests[trial]]
+
+    def renumbered(self, models: Indices, tests: Indices) -> "Trials":
+        """The same trials, with their ids taken in these orders."""
+        return replace(
+            self,
+            model_ids=tuple(np.array(self.model_ids, object)[models]),
+            test_ids=tuple(np.array(self.test_ids, object)[tests]),
+            models=np.argsort(models).astype(np.int32)[self.models],
+            tests=np.argsort(tests).astype(np.int32)[self.tests],
+        )
 
     def place(self, trial: int) -> str:
         """Where a trial stands, to begin a message."""

@@ -1,15 +1,15 @@
 """One stretch of one person's speech, and what is known about it."""
 
-from dataclasses import dataclass
+import msgspec
 
 from voxatom.audio.source import Source
 from voxatom.data.stored import Stored
+from voxatom.data.text import quoted
 
 _GENDERS = dict.fromkeys(("f", "female", "woman", "w"), "f") | dict.fromkeys(("m", "male", "man"), "m")
 
 
-@dataclass(frozen=True)
-class Utterance:
+class Utterance(msgspec.Struct, frozen=True, gc=False):
     """A label that is not known is "".
 
     Attributes:
@@ -27,6 +27,11 @@ class Utterance:
     condition: str = ""
     interviewer: Source | None = None
     stored: Stored | None = None
+
+    @property
+    def place(self) -> str:
+        """Where it is, to begin a message."""
+        return f"{self.audio}, {quoted(self.id)}" if self.stored and self.stored.form else str(self.audio)
 
 
 def gender_of(label: str) -> str:

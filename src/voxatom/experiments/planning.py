@@ -169,6 +169,7 @@ class Planner:
         if not all(names):
             return protocol, keys.speakers_of(trials, keys.truth_of(trials, Cost())[0])
         numbers = number(np.array(names))
+        trials = protocol.trials
         return protocol, Speakers(numbers[trials.models], numbers[len(protocol.enrolments) + trials.tests])
 
     def _copies(self, name: str) -> tuple[Copy, Copy]:

@@ -44,7 +44,7 @@ def unpack(packed: Floats, size: int) -> Floats:
 
 
 def gram_strips(blocks: Floats, strips: range) -> Floats:
-    """Of each block's product with its own transpose, the packed entries of a run of j. Blocks are (n, r, f)."""
+    """The packed entries for a run of j, of B B' for each B of the blocks, shape (n, r, f)."""
     half, first, last = blocks.shape[1] // 2, strips.start, strips.stop
     columns = blocks[:, half + first : half + last] @ blocks[:, : half + last].mT
     rows = blocks[:, first:last] @ blocks[:, first:half].mT

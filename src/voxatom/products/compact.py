@@ -38,7 +38,7 @@ class Compact:
         pairs = np.zeros((blocks, count, DEPTH // 2, WIDTH), np.int32)
         scales = np.zeros((blocks, count, WIDTH), np.float32)
         transposed = rows.strides[0] < rows.strides[1]
-        source = np.require(rows.T if transposed else rows, np.float32, "CW")
+        source = np.require(rows.T if transposed else rows, np.float32, ["C", "W"])
         _spread(
             partial(panels.round_columns if transposed else panels.round_rows, source, pairs, scales), count
         )
@@ -49,7 +49,7 @@ Matrix: TypeAlias = Floats | Compact
 
 
 def kept(rows: Floats, *, size: int | None = None) -> Matrix:
-    """The form in which to keep a matrix for many products. `size` is that of the whole, if this is a part."""
+    """The form in which to keep a matrix for many products. Of a part, `size` is that of the whole."""
     return Compact.of(rows) if panels.IS_FAST and (size or rows.size) >= LARGE else rows
 
 

@@ -104,7 +104,7 @@ def multiply(
     """Write the products of all left rows with the right panels first..last.
 
     Args:
-        offset, count: The column of `result` that takes the first right row, and how many such rows there are.
+        offset, count: The column of `result` that takes the first right row, and how many there are.
         triangle: Skip the panels above the diagonal.
     """
     sums = np.empty((SPAN, SPAN * WIDTH, WIDTH), np.float32)
@@ -118,7 +118,7 @@ def multiply(
                     other = block * right.shape[1] + column + j
                     for i in range(max((column + j) * WIDTH * triangle - top, 0), rows, _TILE_ROWS):
                         one, place = block * left.shape[1] * WIDTH + top + i, j * SPAN * WIDTH + i
-                        _add_tile(left, left_scales, one, right, right_scales, other * WIDTH, sums, place)
+                        _add_tile(left, left_scales, one, right, right_scales, other * WIDTH, sums, place)  # type: ignore[call-arg]
             for i in range(rows):
                 for j in range(columns):
                     start = (column + j) * WIDTH

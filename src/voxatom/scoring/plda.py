@@ -40,6 +40,8 @@ class Plda:
             counts: How many enrolments each model has, shape (m,).
             tests: After `transform`, shape (n, r).
         """
+        if len(rows) < len(means):  # so that a few trials of many models cost no more than those trials
+            means, counts, rows = means[rows], counts[rows], np.arange(len(rows))
         sizes, kinds = np.unique(counts, return_inverse=True)
         between, dtype = self.speaker_variances.astype(float), tests.dtype
         doubt = between / (1 + sizes[:, None] * between)

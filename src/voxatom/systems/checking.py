@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from voxatom.audio.decode import native_rate, stream
-from voxatom.data.archives.reading import load
+from voxatom.data.archives.loading import load
 from voxatom.data.corpus import Corpus, Utterance
 from voxatom.data.text import quoted
 from voxatom.data.trials import Trials, read_enrolments, read_trials
@@ -160,12 +160,12 @@ def _hear(utterance: Utterance) -> _Heard:
 def _duplicates(heard: list[_Heard], trained: list[_Heard]) -> Iterator[Finding]:
     in_training, first = {one.digest: one.utterance for one in trained}, dict[bytes, _Heard]()
     for one in filter(lambda one: one.digest, heard):
-        audio = one.utterance.audio
+        audio = one.utterance.place
         if (earlier := first.setdefault(one.digest, one)) is not one:
             names = f"{quoted(one.utterance.id)} ({audio}) is the same as {quoted(earlier.utterance.id)}"
-            yield Finding("duplicate", f"{names} ({earlier.utterance.audio}). Remove one.")
+            yield Finding("duplicate", f"{names} ({earlier.utterance.place}). Remove one.")
         if one.digest in in_training:
-            yield Finding("duplicate", f"{audio} is also in training, as {in_training[one.digest].audio}.")
+            yield Finding("duplicate", f"{audio} is also in training, as {in_training[one.digest].place}.")
 
 
 def _speakers(corpus: Corpus, training: Corpus | None) -> Iterator[Finding]:

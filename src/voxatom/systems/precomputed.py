@@ -64,7 +64,7 @@ def _stored(utterances: Sequence[Utterance]) -> list[Stored]:
 
 def _sample(stored: list[Stored]) -> Floats:
     """The first array that can be read. The rest are reported when their turn comes."""
-    from voxatom.data.archives.reading import load
+    from voxatom.data.archives.loading import load
 
     problems = []
     for one in stored:

@@ -10,11 +10,11 @@ import numpy as np
 
 from voxatom.arrays import Floats, Indices, Mask
 from voxatom.systems.rows import Rows
+from voxatom.systems.running.recordings import BLOCK, Block, Recordings
 from voxatom.systems.values import Batch, Embedded, Kind
 
 if TYPE_CHECKING:
     from voxatom.systems.graph import Node
-    from voxatom.systems.running.recordings import Block, Recordings
     from voxatom.systems.training.job import Job
 
 M = TypeVar("M")
@@ -104,11 +104,15 @@ class Origin(Stage[None], frozen=True, kw_only=True):
 
     takes = None
 
-    def training(self, recordings: "Recordings") -> "Recordings":
+    @property
+    def tests_at_once(self) -> int:
+        return BLOCK
+
+    def training(self, recordings: Recordings) -> Recordings:
         """How a corpus is cut and copied for the stages below to train on."""
         return recordings
 
-    def read(self, block: "Block") -> Iterator[tuple[Batch[Any], int]]:
+    def read(self, block: Block) -> Iterator[tuple[Batch[Any], int]]:
         """Give the block in pieces, with the number of the row that a piece's first row is pooled into."""
         raise NotImplementedError
 

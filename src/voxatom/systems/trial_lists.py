@@ -51,7 +51,7 @@ class Protocol:
         tests = corpus.find(trials.test_ids, where=trials.test_place)
         if enrolments is None:
             models = [[one] for one in corpus.find(trials.model_ids, where=trials.model_place)]
-            return cls(trials, models, tests, known_targets)
+            return cls(trials, models, tests, known_targets)._in_order_of(corpus)
         if missing := [place for place, name in enumerate(trials.model_ids) if not enrolments.get(name)]:
             raise VoxatomError(
                 f"{trials.model_place(missing[0])}: the enrolment list has no model "
@@ -61,7 +61,22 @@ class Protocol:
             [*trials.model_ids, *(filter(enrolments.get, enrolments) if known_targets else ())]
         )
         found = iter(corpus.find([i for name in names for i in enrolments[name]], where="the enrolment list"))
-        return cls(trials, [[next(found) for _ in enrolments[name]] for name in names], tests, known_targets)
+        models = [[next(found) for _ in enrolments[name]] for name in names]
+        return cls(trials, models, tests, known_targets)._in_order_of(corpus)
+
+    def _in_order_of(self, corpus: Corpus) -> "Protocol":
+        """Number the models and tests as the corpus lies, so that an archive is read from front to back."""
+        listed, places = len(self.trials.model_ids), corpus.index.places
+        models, tests = (
+            np.argsort([places.get(utterance.id, -1) for utterance in utterances], kind="stable")
+            for utterances in ([own[0] for own in self.enrolments[:listed]], self.tests)
+        )
+        return replace(
+            self,
+            trials=self.trials.renumbered(models, tests),
+            enrolments=[self.enrolments[model] for model in models.tolist()] + self.enrolments[listed:],
+            tests=[self.tests[test] for test in tests.tolist()],
+        )
 
 
 def score(
@@ -130,17 +145,16 @@ def score_protocol(
             blocks.append((rows[fresh], take(embedded, fresh)))
             pending[rows] = False
     del results
-    rest = np.flatnonzero(pending)
-    for rows in np.split(rest, range(BLOCK, len(rest), BLOCK)) if len(rest) else ():
-        blocks.append((rows, Recordings([protocol.tests[row] for row in rows], (test_copy,))))
+    rest, size = np.flatnonzero(pending), min(leaf.origin.stage.tests_at_once for leaf in scorer.leaves)
+    for rows in np.split(rest, range(size, len(rest), size)) if len(rest) else ():
+        blocks.append((rows, Recordings([protocol.tests[row] for row in rows.tolist()], (test_copy,))))
 
-    block_of, place_in_block = np.empty(
-        (2, len(protocol.tests)), np.min_scalar_type(max(len(pending), BLOCK))
-    )
+    block_of = np.empty(len(pending), np.min_scalar_type(len(blocks)))  # small, to be sorted by radix
+    place_in_block = np.empty(len(pending), np.int32)
     for number, (rows, _) in enumerate(blocks):
         block_of[rows], place_in_block[rows] = number, np.arange(len(rows))
     listed = members(block_of[trials.tests], len(blocks))
-    pairs = Pairs(trials.models, place_in_block[trials.tests].astype(np.int32), protocol.known_targets)
+    pairs = Pairs(trials.models, place_in_block[trials.tests], protocol.known_targets)
     tasks = [(tests, pairs[chosen]) for (_, tests), chosen in zip(blocks, listed, strict=True)]
     scores = np.empty(len(trials))
     scored = workers.map(partial(_score, scorer, enrolled, cache), tasks, "Scoring")

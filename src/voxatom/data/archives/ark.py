@@ -7,6 +7,7 @@ from io import BufferedReader
 from typing import IO
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from voxatom.arrays import Floats
 from voxatom.data.archives.binary import MAX_VALUES, FormatError, check_shape, read_values, remaining
@@ -16,22 +17,51 @@ _PLAIN = {b"\0BFM ": (4, _MATRIX), b"\0BDM ": (8, _MATRIX), b"\0BFV ": (4, _VECT
 _UNIFORM = {b"CM2": "<u2", b"CM3": "u1"}
 _MAX_TOKEN = 4096
 _WORD = re.compile(rb"\s*(\S+)\s")
+_PLAIN_ENTRY = re.compile(_WORD.pattern + rb"(\0B[FD](?:V .{5}|M .{10}))", re.DOTALL)
+_WINDOW = 1 << 16
 
 
 def entries(file: BufferedReader) -> Iterator[tuple[str, int]]:
     """Each key, and the offset of its array."""
-    end = file.tell() + remaining(file)
-    while key := _token(file):
+    offset, end = 0, remaining(file)
+    window, base = b"", 0
+    sizes: dict[bytes, int] = {}  # of plain arrays by their headers, which repeat
+    while True:
+        if offset >= base + len(window):
+            base, window = file.seek(offset), file.read(_WINDOW)
+        found = _PLAIN_ENTRY.match(window, offset - base, offset - base + _MAX_TOKEN)
+        if found and (start := base + found.start(2)) + (size := sizes.get(found[2], end)) <= end:
+            key = found[1]
+        else:
+            file.seek(offset)
+            if not (key := _token(file)):
+                return
+            start = file.tell()
+            size = _skip_array(file) - start
+            if found:
+                sizes[found[2]] = size
         try:
             name = key.decode()
         except UnicodeDecodeError:
             raise FormatError("it is not a Kaldi archive (a gzipped one must be unpacked first)") from None
-        offset = file.tell()
-        if plain := _plain_header(file):
-            file.seek(check_shape(*plain, end - file.tell()), 1)
-        else:
-            read_array(file)
-        yield name, offset
+        yield name, start
+        offset = start + size
+
+
+def read_alike(file: BufferedReader, offsets: list[int]) -> Floats | None:
+    """Plain arrays of one shape, stacked in one go. None if they are any others."""
+    file.seek(offsets[0])
+    if not (plain := _plain_header(file)):
+        return None
+    (shape, width), header = plain, file.tell() - offsets[0]
+    size = header + check_shape(shape, width, remaining(file))
+    content = np.memmap(file, np.uint8, "r")
+    if max(len(offsets) * size, max(offsets) + size) > len(content):
+        return None
+    records = sliding_window_view(content, size)[offsets]
+    if (records[:, :header] != records[0, :header]).any():
+        return None
+    return records[:, header:].view(f"<f{width}").reshape(len(offsets), *shape)
 
 
 def read_array(file: BufferedReader) -> Floats:
@@ -64,6 +94,14 @@ def write_entry(file: IO[bytes], key: str, array: Floats) -> int:
     file.write(b"\0BFM " if array.ndim == 2 else b"\0BFV ")
     file.write(b"".join(struct.pack("<bi", 4, size) for size in array.shape) + array.astype("<f4").tobytes())
     return offset
+
+
+def _skip_array(file: BufferedReader) -> int:
+    """Where the next array ends."""
+    if plain := _plain_header(file):
+        return file.tell() + check_shape(*plain, remaining(file))
+    read_array(file)
+    return file.tell()
 
 
 def _plain_header(file: BufferedReader) -> tuple[tuple[int, ...], int] | None:

@@ -140,6 +140,8 @@ class _Pool:
 
 def _problems(pieces: Rows, block: Block) -> Labels:
     """Each piece's problem, where an utterance without speech in any piece or copy has one too."""
+    if (pieces.seconds > 0).all():
+        return pieces.problem
     spoken = set(pieces.id[(pieces.seconds > 0) | (pieces.problem != "")].tolist())
-    silent = {u.id: f"{u.audio}: {NO_SPEECH}" for u in block.utterances if u.id not in spoken}
+    silent = {u.id: f"{u.place}: {NO_SPEECH}" for u in block.utterances if u.id not in spoken}
     return np.array(list(map(silent.get, pieces.id.tolist(), pieces.problem.tolist())))

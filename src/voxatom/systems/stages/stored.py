@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from voxatom.data.archives.reading import load_all
+from voxatom.data.archives.loading import load_stacked
 from voxatom.data.corpus import Utterance
 from voxatom.errors import AudioError, VoxatomError
 from voxatom.features.spectra import FRAMES_PER_SECOND
 from voxatom.systems.rows import Rows
-from voxatom.systems.running.recordings import Block
+from voxatom.systems.running.recordings import BLOCK, Block
 from voxatom.systems.stage import Count, Origin
 from voxatom.systems.values import Batch, Kind
 
 _NOMINAL_SECONDS = 10.0
+_NUMBERS_AT_ONCE = 1 << 20
 _LABELS = "id", "speaker", "session", "gender", "condition"
 
 
@@ -52,41 +54,44 @@ class StoredArrays(Origin, frozen=True, kw_only=True):
 
     def _check(self, utterance: Utterance) -> None:
         """Faults that a whole corpus shares, and that skipping would only hide."""
-        name, stored = utterance.audio, utterance.stored
+        stored = utterance.stored
         if stored is None:
             raise AudioError(
-                f"{name} is audio, but this model takes precomputed {self.gives}. Give a file of those."
+                f"{utterance.place} is audio, but this model takes precomputed {self.gives}. "
+                "Give a file of those."
             )
         if stored.made_by and self.made_by and stored.made_by != self.made_by:
             raise AudioError(
-                f"{name} was made by another extractor than this model expects. Use one for both."
+                f"{utterance.place} was made by another extractor than this model expects. Use one for both."
             )
-        if missing := [measure for measure in self.measures if measure not in dict(stored.measures)]:
+        if self.measures and (missing := set(self.measures).difference(dict(stored.measures))):
             raise AudioError(
-                f"{name} does not state its {missing[0]}, on which this model's calibration depends. "
-                "Keep the .tsv file that was written beside the arrays."
+                f"{utterance.place} does not state its {min(missing, key=self.measures.index)}, on which "
+                "this model's calibration depends. Keep the .tsv file that was written beside the arrays."
             )
 
     def _batch(self, utterances: Sequence[Utterance]) -> Batch[Any]:
+        """Of several utterances, an error names the first whichever is at fault."""
         entries = [utterance.stored for utterance in utterances if utterance.stored]
-        arrays, is_frames = load_all(entries), self.gives == Kind.FRAMES
-        for utterance, array in zip(utterances, arrays, strict=True):
-            if not (array.size if is_frames else np.count_nonzero(array)):
-                raise AudioError(f"{utterance.audio}: it is empty, or all zeros.")
-            if array.shape[-1] != self.dimensions or (
-                array.ndim < 2 if is_frames else array.size > self.dimensions
-            ):
-                raise AudioError(
-                    f"{utterance.audio}: its shape is {array.shape}, not {self.gives} of {self.dimensions}."
-                )
-        seconds = [len(array) / FRAMES_PER_SECOND if is_frames else _NOMINAL_SECONDS for array in arrays]
-        stated = {name: [dict(entry.measures)[name] for entry in entries] for name in self.measures}
-        value = arrays if is_frames else np.concatenate(arrays, axis=None).reshape(len(arrays), -1)
-        return Batch(_rows(utterances, **{"seconds": seconds} | stated), value)
+        arrays, is_frames = load_stacked(entries), self.gives == Kind.FRAMES
+        shape, vectors = arrays.shape[1:], arrays.reshape(len(arrays), arrays[0].size)
+        if not (arrays.size if is_frames else vectors.any(axis=1).all()):
+            raise AudioError(f"{utterances[0].place}: it is empty, or all zeros.")
+        if shape[-1] != self.dimensions or (
+            len(shape) < 2 if is_frames else arrays[0].size > self.dimensions
+        ):
+            raise AudioError(
+                f"{utterances[0].place}: its shape is {shape}, not {self.gives} of {self.dimensions}."
+            )
+        columns: dict[str, Any] = {"seconds": shape[0] / FRAMES_PER_SECOND if is_frames else _NOMINAL_SECONDS}
+        if self.measures:
+            stated = [dict(entry.measures) for entry in entries]
+            columns |= {name: [measures[name] for measures in stated] for name in self.measures}
+        return Batch(_rows(utterances, **columns), list(arrays) if is_frames else vectors)
 
 
 def _rows(utterances: Sequence[Utterance], **columns: Any) -> Rows:
-    labels = {name: [getattr(utterance, name) for utterance in utterances] for name in _LABELS}
+    labels = {name: list(map(attrgetter(name), utterances)) for name in _LABELS}
     return Rows.of(len(utterances), **labels, **columns)
 
 
@@ -96,3 +101,7 @@ class StoredFeatures(StoredArrays, frozen=True, kw_only=True):
 
 class StoredVectors(StoredArrays, frozen=True, kw_only=True):
     gives = Kind.VECTORS
+
+    @property
+    def tests_at_once(self) -> int:
+        return max(BLOCK, _NUMBERS_AT_ONCE // self.dimensions)
