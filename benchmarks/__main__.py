@@ -13,8 +13,7 @@ from threadpoolctl import ThreadpoolController  # noqa: E402
 
 from benchmarks.harness import ROWS, MissingPeerError, Row, seconds  # noqa: E402
 
-# SPAMS has returned empty codes when it ran after the i-vector rows, so it goes first.
-MODULES = "sparse", "features", "gmm", "ivectors", "plda", "metrics", "gallery"
+MODULES = "features", "gmm", "ivectors", "sparse", "plda", "metrics", "gallery"
 HEADINGS = {"Work": 52, "Peer": 12, "Ours (s)": 8, "Peer (s)": 8, "Ratio": 5, "Goal": 4, "Of peak": 7}
 
 

@@ -1,6 +1,8 @@
 """OMP and K-SVD at the thesis's sizes, on simulated supervectors: their cost does not depend on the data."""
 
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
+from multiprocessing import get_context
 
 import numpy as np
 
@@ -60,6 +62,12 @@ def one_vector() -> Timing:
 
 @row("OMP, the pursuit alone", peer="SPAMS", goal=2)
 def pursuit() -> Timing:
+    """In a new process: whether SPAMS returns empty codes depends on what its memory held before."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        return fresh.submit(beside_spams).result()
+
+
+def beside_spams() -> Timing:
     """SPAMS takes no Gram matrix, so it gets the problem in the atoms' span, less its time at sparsity 1."""
     spams = peer_module("spams")
     dictionary, vectors = coding_problem()

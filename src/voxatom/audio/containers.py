@@ -77,7 +77,8 @@ def _sndfile_track(file: BinaryIO, stack: ExitStack) -> Track | None:
         sound = stack.enter_context(soundfile.SoundFile(handle))
     except soundfile.LibsndfileError:
         return None
-    if not 0 < sound.frames < 1 << 48 or sound.subtype.startswith("MPEG"):
+    subtype = sound.subtype
+    if not 0 < sound.frames < 1 << 48 or subtype.startswith("MPEG"):
         return None
     position = 0
 
@@ -87,7 +88,7 @@ def _sndfile_track(file: BinaryIO, stack: ExitStack) -> Track | None:
             try:
                 if start != position:
                     sound.seek(start)
-                block = _read(sound, end - start)
+                block = _read(sound, subtype, end - start)
             except soundfile.LibsndfileError:
                 block = np.empty(0, np.float32)
             if len(block) < end - start:
@@ -98,11 +99,12 @@ def _sndfile_track(file: BinaryIO, stack: ExitStack) -> Track | None:
 
     if not sound.seekable():
         return None
-    return Track(sound.samplerate, sound.channels, sound.frames, blocks, sound.subtype in ("FLOAT", "DOUBLE"))
+    unscaled, bounded = subtype in ("FLOAT", "DOUBLE"), subtype.startswith("PCM")
+    return Track(sound.samplerate, sound.channels, sound.frames, blocks, unscaled, bounded)
 
 
-def _read(sound: soundfile.SoundFile, count: int) -> Floats:
-    if sound.subtype == "PCM_16":  # NumPy converts several times faster than libsndfile.
+def _read(sound: soundfile.SoundFile, subtype: str, count: int) -> Floats:
+    if subtype == "PCM_16":  # NumPy converts several times faster than libsndfile.
         return np.multiply(sound.read(count, "int16", always_2d=True), 2.0**-15, dtype=np.float32)
     return sound.read(count, "float32", always_2d=True)
 

@@ -36,9 +36,10 @@ def stream(source: Source, rate: int, *, limit_seconds: float = MAX_SECONDS) -> 
     """
     with _opened(source, limit_seconds) as track:
         chunks = _one_voice(track, source, limit_seconds)
+        in_range = track.bounded and track.rate == rate
         for chunk in chunks if track.rate == rate else _resampled(chunks, track.rate, rate):
             if len(chunk):
-                yield np.clip(chunk, -1, 1, out=chunk)
+                yield chunk if in_range else np.clip(chunk, -1, 1, out=chunk)
 
 
 def native_rate(source: Source) -> int:
@@ -90,7 +91,8 @@ def _one_voice(track: Track, source: Source, limit_seconds: float) -> Iterator[F
             gain = 1 / (32768 if 16 < peak <= 32768 else peak)
     for block in blocks:
         chunk = np.ascontiguousarray(block[:, channel or 0])
-        _peak(chunk)
+        if not track.bounded:
+            _peak(chunk)
         yield chunk if gain == 1 else chunk * np.float32(gain)
 
 

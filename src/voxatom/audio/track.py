@@ -21,6 +21,7 @@ class Track:
         blocks: Given the first sample and the one to stop before (None for the end), yields float32 blocks
             of shape (samples, channels). They stop early if the recording does.
         unscaled: The samples are stored as floats, which may be on any scale.
+        bounded: They are stored as integers, so none can be outside [-1, 1] or not a number.
     """
 
     rate: int
@@ -28,6 +29,7 @@ class Track:
     length: int | None
     blocks: Callable[[int, int | None], Iterator[Floats]]
     unscaled: bool = False
+    bounded: bool = False
 
 
 def spans(first: int, stop: int | None, length: int, channels: int) -> Iterator[tuple[int, int]]:

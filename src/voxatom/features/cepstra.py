@@ -12,6 +12,7 @@ from voxatom.jit import kernel
 Scale: TypeAlias = Literal["mel", "linear"]
 
 KALDI_FLOOR = float(np.finfo(np.float32).eps)
+_GROUP = 8
 
 
 def filterbank(
@@ -27,9 +28,10 @@ def filterbank(
 
     Kaldi's values are those of samples scaled to 16-bit integers.
     """
-    bins = spectra.power.shape[1]
-    first, triangles = _triangles(spectra.rate, bins, bands, low, high or spectra.rate / 2, scale)
-    energies = spectra.power[:, first : first + len(triangles)] @ triangles
+    count, bins = spectra.power.shape
+    energies = np.empty((count, bands), np.float32)
+    for used, group, weights in _triangles(spectra.rate, bins, bands, low, high or spectra.rate / 2, scale):
+        np.matmul(spectra.power[:, used], weights, out=energies[:, group])
     return np.log(np.maximum(energies, floor, out=energies), out=energies)
 
 
@@ -43,14 +45,8 @@ def with_deltas(frames: Floats, order: int) -> Floats:
     count, width = frames.shape
     extended = np.empty((count, width * (order + 1)), np.float32)
     if count:
-        reach = 2 * order
-        level = np.concatenate([frames[:1]] * reach + [frames] + [frames[-1:]] * reach, dtype=np.float32)
-        extended[:, :width] = frames
-        for done in range(1, order + 1):
-            slopes = np.empty((len(level) - 4, width), np.float32)
-            _slopes(level.ravel(), width, slopes.ravel())
-            level, reach = slopes, reach - 2
-            extended[:, done * width : (done + 1) * width] = level[reach : reach + count]
+        levels = np.empty((order + 1, (count + 4 * order) * width), np.float32)
+        _differentiate(np.ascontiguousarray(frames, np.float32), levels, extended)
     return extended
 
 
@@ -66,8 +62,10 @@ def normalised(frames: Floats, *, variance: bool = True) -> Floats:
 
 
 @cache
-def _triangles(rate: int, bins: int, bands: int, low: float, high: float, scale: Scale) -> tuple[int, Floats]:
-    """The first bin that any band uses, and the weights from there on, shape (bins used, bands)."""
+def _triangles(
+    rate: int, bins: int, bands: int, low: float, high: float, scale: Scale
+) -> list[tuple[slice, slice, Floats]]:
+    """Groups of neighbouring bands: the few bins that each uses, its bands, and their weights."""
 
     def warp(hertz: Floats | float) -> Floats:
         return np.log1p(np.divide(hertz, 700)) if scale == "mel" else np.asarray(hertz)
@@ -75,8 +73,12 @@ def _triangles(rate: int, bins: int, bands: int, low: float, high: float, scale:
     edges = np.linspace(warp(low), warp(high), bands + 2)
     places = warp(np.arange(bins) * (rate / 2 / bins))
     weights = np.maximum(0, 1 - np.abs(places[:, None] - edges[1:-1]) / (edges[1] - edges[0]))
-    used = np.flatnonzero(weights.any(axis=1))
-    return used[0], weights[used[0] : used[-1] + 1].astype(np.float32)
+    groups = []
+    for first in range(0, bands, _GROUP):
+        group = slice(first, first + _GROUP)
+        used = slice(*np.searchsorted(places, edges[[first, min(first + _GROUP, bands) + 1]]))
+        groups.append((used, group, weights[used, group].astype(np.float32)))
+    return groups
 
 
 @cache
@@ -90,7 +92,20 @@ def _cosines(bands: int, count: int, lifter: float) -> Floats:
 
 
 @kernel
-def _slopes(flat: Floats, width: int, slopes: Floats) -> None:
-    earliest, earlier, later, latest = flat, flat[width:], flat[3 * width :], flat[4 * width :]
-    for i in range(len(slopes)):
-        slopes[i] = np.float32(0.1) * (later[i] - earlier[i]) + np.float32(0.2) * (latest[i] - earliest[i])
+def _differentiate(frames: Floats, levels: Floats, extended: Floats) -> None:
+    """Each level holds one derivative's frames end to end, with room for the repeated ones at both ends."""
+    (count, width), reach = frames.shape, 2 * (len(levels) - 1)
+    for t in range(count + 2 * reach):
+        frame, padded = frames[min(max(t - reach, 0), count - 1)], levels[0, t * width :]
+        for i in range(width):
+            padded[i] = frame[i]
+    for order in range(1, len(levels)):
+        level, slopes = levels[order - 1], levels[order]
+        earlier, later, latest = level[width:], level[3 * width :], level[4 * width :]
+        for i in range(len(level) - 4 * order * width):
+            slopes[i] = np.float32(0.1) * (later[i] - earlier[i]) + np.float32(0.2) * (latest[i] - level[i])
+    for t in range(count):
+        for order in range(len(levels)):
+            source, target = levels[order, (t + reach - 2 * order) * width :], extended[t, order * width :]
+            for i in range(width):
+                target[i] = source[i]

@@ -12,7 +12,7 @@ from voxatom.jit import kernel
 Window: TypeAlias = Literal["povey", "hamming"]
 
 FRAMES_PER_SECOND = 100
-_BLOCK = 128  # frames transformed at once, so that they stay in the cache
+_BLOCK = 256  # frames transformed at once, so that they stay in the cache
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,12 @@ def power_spectra(
     power, energy = np.empty((count, size // 2), np.float32), np.empty(count, np.float32)
     # NumPy's FFT stays in float32 only when it divides by the size, so the taper is that much larger.
     taper, frames = _taper(window, length) * size, np.zeros((min(count, _BLOCK), size), np.float32)
+    transformed = np.empty((len(frames), size // 2 + 1), np.complex64)
     for start in range(0, count, _BLOCK):
         block = slice(start, start + _BLOCK)
         _cut(samples[start * shift :], shift, np.float32(preemphasis), taper, frames, energy[block])
-        _square(np.fft.rfft(frames[: count - start], norm="forward").view(np.float32), power[block])
+        np.fft.rfft(frames[: count - start], norm="forward", out=transformed[: count - start])
+        _square(transformed.view(np.float32), power[block])
     return Spectra(power, energy, rate)
 
 

@@ -42,8 +42,9 @@ def strongest(correlations: Floats, gates: Indices) -> int:
 @kernel
 def orthogonalise(row: Floats, basis: Floats, steps: int, atom: int) -> None:
     """Take from an atom's row of the Gram matrix what the first `steps` directions explain."""
-    # Four directions to a sweep, since the loop is bound by loads and stores.
-    for t in range(0, steps - 3, 4):
+    # The loop is bound by loads. It takes four directions to a sweep, and starts where the last step ended.
+    for sweep in range(steps // 4):
+        t = 4 * (steps // 4 - 1 - sweep if steps % 2 else sweep)
         a, b, c, d = basis[t], basis[t + 1], basis[t + 2], basis[t + 3]
         wa, wb, wc, wd = a[atom], b[atom], c[atom], d[atom]
         for other in range(len(row)):
