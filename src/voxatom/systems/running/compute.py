@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from voxatom.errors import AudioError
 from voxatom.systems.graph import Node, ancestry, gather
 from voxatom.systems.rows import Rows
 from voxatom.systems.running.cache import Cache
+from voxatom.systems.running.helpers import aside
 from voxatom.systems.running.keys import digest
 from voxatom.systems.running.recordings import Block
 from voxatom.systems.values import GROWING, Batch, concatenate
@@ -54,7 +56,9 @@ def compute(wanted: Sequence[Node], block: Block, cache: Cache | None = None, *,
     early = [node for node in held if not node.inputs or node.stage.takes in GROWING]
     unheard = [node for node in early if not node.inputs or any(n.name not in known for n in node.inputs)]
     for origin in dict.fromkeys(node.origin for node in unheard):
-        known |= _listen([node for node in unheard if node.origin is origin], block)
+        nodes = [node for node in unheard if node.origin is origin]
+        listen = partial(_listen, nodes, block)
+        known |= listen() if any(node.stage.stays_here for node in ancestry(nodes)) else aside(listen)
     for node in held:
         if node.name not in known:
             known[node.name] = node.apply(gather(node.inputs, known))

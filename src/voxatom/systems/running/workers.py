@@ -1,11 +1,11 @@
 """Spreading tasks over threads or over any executor, with the results in a fixed order."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeAlias, TypeVar
@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from voxatom.errors import VoxatomError
 from voxatom.files import PathLike
 from voxatom.systems.running.cache import Cache, default_folder, size_limit
+from voxatom.systems.running.helpers import Helpers
 from voxatom.systems.running.shipping import Courier
 
 T = TypeVar("T")
@@ -23,9 +24,15 @@ R = TypeVar("R")
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Is told what is being done, how many tasks are finished and how many there are."""
 
+_WORTH_HELPERS = 4  # tasks; a helper takes about as long to start as a block of audio takes
 
+
+@cache
 def all_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, which in a container are fewer than it sees."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Workers:
         executor: Runs the tasks that read recordings, if local threads are not to.
         cache: Keeps values between runs, if given.
         courier: Takes tasks to the executor.
+        helpers: Processes in which local threads decode audio.
     """
 
     jobs: int = field(default_factory=all_cores)
@@ -44,6 +52,7 @@ class Workers:
     cache: Cache | None = None
     progress: Progress | None = None
     courier: Courier | None = None
+    helpers: Helpers | None = None
 
     def map(self, task: Callable[[T], R], items: Sequence[T], doing: str = "") -> Iterator[R]:
         """Run a task on each item, holding only a few results at a time."""
@@ -61,7 +70,8 @@ class Workers:
         if jobs == 1 or len(items) <= 1:
             yield from self._reporting(map(task, items), len(items), doing)
             return
-        with threadpool_limits(1), ThreadPoolExecutor(jobs) as threads:
+        lend = self.helpers.lend if self.helpers and len(items) >= _WORTH_HELPERS else None
+        with threadpool_limits(1), ThreadPoolExecutor(jobs, initializer=lend) as threads:
             yield from self._reporting(_in_order(threads, task, items, jobs + 1), len(items), doing)
 
     def _reporting(self, results: Iterator[R], total: int, doing: str) -> Iterator[R]:
@@ -101,7 +111,7 @@ def working(
         import scipy.linalg  # noqa: F401 (SciPy has a BLAS of its own, which is limited only if it is loaded)
 
         stack.enter_context(threadpool_limits(min(jobs, all_cores())))
-        yield Workers(jobs, executor, opened, progress, courier)
+        yield Workers(jobs, executor, opened, progress, courier, stack.enter_context(closing(Helpers())))
 
 
 def _in_order(executor: Executor, task: Callable[[T], R], items: Sequence[T], window: int) -> Iterator[R]:

@@ -29,6 +29,8 @@ class StoredArrays(Origin, frozen=True, kw_only=True):
         made_by: The digest of the voxatom stage that made the arrays, if one did.
     """
 
+    stays_here = True
+
     dimensions: Count = 1
     measures: tuple[str, ...] = ()
     made_by: str = ""
