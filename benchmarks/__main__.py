@@ -5,13 +5,10 @@ import json
 import os
 from importlib import import_module
 
-for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"):
-    os.environ[variable] = "1"  # before any library starts its threads, here or in a peer's process
+import numpy as np
+from threadpoolctl import ThreadpoolController
 
-import numpy as np  # noqa: E402
-from threadpoolctl import ThreadpoolController  # noqa: E402
-
-from benchmarks.harness import ROWS, MissingPeerError, Row, seconds  # noqa: E402
+from benchmarks.harness import ROWS, MissingPeerError, Row, seconds
 
 MODULES = "features", "gmm", "ivectors", "sparse", "plda", "metrics", "gallery"
 HEADINGS = {"Work": 52, "Peer": 12, "Ours (s)": 8, "Peer (s)": 8, "Ratio": 5, "Goal": 4, "Of peak": 7}

@@ -15,6 +15,14 @@ from types import ModuleType
 import numpy as np
 
 SHARED = Path(os.environ.get("VOXATOM_SHARED", Path(__file__).parents[2] / "shared"))
+VOXATOM = sys.executable, "-m", "voxatom"
+
+_WATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
+print(status, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -82,12 +90,16 @@ def beside(
     return Timing(own, peer - spared, flops)
 
 
-def peak_megabytes(*command: object) -> int:
-    """The most memory that a program holds. A child starts at its parent's size, so a small one runs it."""
-    report = "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    script = f"import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); {report}"
-    done = subprocess.run([sys.executable, "-c", script, *map(str, command)], check=True, capture_output=True)
-    return int(done.stdout.split()[-1]) * (1 if sys.platform == "darwin" else 1024) // 1_000_000
+def footprint(*command: object) -> tuple[float, int]:
+    """A program's seconds by the clock, and the most megabytes that it holds.
+
+    A child starts at its parent's size, so a small process runs it. Status 1 is a decision, and no failure.
+    """
+    done = subprocess.run([sys.executable, "-c", _WATCH, *map(str, command)], capture_output=True, text=True)
+    status, elapsed, peak = done.stdout.split()
+    if int(status) not in (0, 1) or "Traceback" in done.stderr:
+        raise RuntimeError(f"{command} failed: {done.stderr}")
+    return float(elapsed), int(peak) * (1 if sys.platform == "darwin" else 1024) // 1_000_000
 
 
 def check_close(ours: np.ndarray, theirs: np.ndarray, tolerance: float) -> None:

@@ -1,7 +1,6 @@
 """PLDA beside Kaldi, on simulated vectors of 400 dimensions: the cost does not depend on the data."""
 
 import runpy
-import sys
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,10 +12,11 @@ import polars as pl
 import voxatom
 from benchmarks import kaldi_files as kaldi
 from benchmarks.harness import (
+    VOXATOM,
     MissingPeerError,
     Timing,
     check_close,
-    peak_megabytes,
+    footprint,
     peer_program,
     row,
     seconds,
@@ -86,7 +86,7 @@ def trials_beside(peer: Callable[[Path, Plda], None]) -> Timing:
         expected = pl.read_csv(folder / "theirs", separator=" ", has_header=False)[:, 2].to_numpy()
         check_close(score_trials(folder), expected, 1e-4)
         arguments = folder / "vectors.ark", "--trials", folder / "trials", "--model", folder / "model"
-        held = peak_megabytes(sys.executable, "-m", "voxatom", "score", *arguments, "--out", folder / "ours")
+        _, held = footprint(*VOXATOM, "score", *arguments, "--out", folder / "ours")
         return Timing(seconds(lambda: score_trials(folder), repeats=1), theirs, note=f"in {held} MB")
 
 

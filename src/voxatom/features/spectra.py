@@ -51,7 +51,7 @@ def power_spectra(
     for start in range(0, count, _BLOCK):
         block = slice(start, start + _BLOCK)
         _cut(samples[start * shift :], shift, np.float32(preemphasis), taper, frames, energy[block])
-        np.fft.rfft(frames[: count - start], norm="forward", out=transformed[: count - start])
+        np.fft.rfft(frames[: count - start], norm="forward", out=transformed[: count - start])  # type: ignore[arg-type]
         _square(transformed.view(np.float32), power[block])
     return Spectra(power, energy, rate)
 
