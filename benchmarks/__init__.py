@@ -1,4 +1,4 @@
-"""Timings, which are run by hand. Every library keeps to one thread, here and in any process started from here."""
+"""Timings, run by hand. Every library keeps to one thread, here and in any process started from here."""
 
 import os
 

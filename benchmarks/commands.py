@@ -1,7 +1,7 @@
 """Every command on a small, a usual and a large input: `python -m benchmarks.commands CORPUS [WORD ...]`.
 
-The usual corpus is a tenth of the large one, which is the whole. The lists have 1,000, 5 million and 50 million
-trials, and the recording lasts 10 s, 10 minutes and 10 hours. All runs on one thread. Needs 10 GB of disk.
+The corpus is one speaker, a tenth of the speakers, and all. The score files have 1,000, 5 million and 50
+million trials. The recording lasts 10 s, 10 minutes and 10 hours. Needs 10 GB of disk.
 """
 
 import argparse
@@ -33,7 +33,7 @@ verify {speaker} short.wav --gallery voices.db
 identify short.wav --gallery voices.db
 speakers list --gallery voices.db
 speakers export out/voices.db --gallery voices.db
-speakers import voices.db --gallery out/voices.db
+speakers import voices.db --gallery out/voices.db --force
 eval a.tsv --key key.tsv
 eval a.tsv b.tsv --key key.tsv --report out/report.html
 calibrate a.tsv --key key.tsv --out out/llrs.tsv
