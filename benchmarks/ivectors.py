@@ -1,12 +1,10 @@
 """I-vectors and their training beside Kaldi, on real speech with the thesis's 1,024 Gaussians of 39 features.
 
 Kaldi is charged only for the recordings: its time to start and load the extractor is measured and taken
-off. `python -m benchmarks.ivectors` compares peak memory.
+off.
 """
 
-import multiprocessing
 import struct
-import subprocess
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -17,13 +15,23 @@ import numpy as np
 
 from benchmarks import kaldi_files as kaldi
 from benchmarks import speech
-from benchmarks.harness import Timing, check_close, peer_program, row, seconds
+from benchmarks.harness import Timing, check_close, footprint, peer_program, row, seconds
 from benchmarks.speech import FEATURES, GAUSSIANS
 from voxatom.factors import em, simplified
 from voxatom.factors.subspace import Subspace
 
 BATCH = 512
-PEER_RECORDINGS = {400: 80, 800: 30}
+PEER_RECORDINGS = {400: 160, 800: 60}
+
+Step = Callable[[list[object], Path], None]
+
+_EXTRACT = """
+import sys, numpy as np
+from voxatom.arrays import Statistics
+from voxatom.factors.subspace import Subspace
+loadings, counts, sums = np.load(sys.argv[1]).values()
+Subspace(loadings, counts.shape[1]).factors(Statistics(counts, sums))
+"""
 
 
 @cache
@@ -59,13 +67,14 @@ def write_problem(folder: Path, rank: int, count: int) -> list[object]:
     return [model, features, kaldi.write_archive(folder / f"posteriors{count}", "u", posteriors)]
 
 
-def kaldi_seconds(rank: int, work: Callable[[list[object], Path], None]) -> tuple[float, bytes]:
-    """Kaldi's time for each recording after the first, and its output."""
+def kaldi_seconds(rank: int, work: Step, *, then: Step = lambda *_: None) -> tuple[float, bytes]:
+    """Kaldi's time for each recording after the first, and its output, which `then` may go on from."""
     with TemporaryDirectory() as name:
         output, times = Path(name, "output"), []
         for count in (1, PEER_RECORDINGS[rank]):
             problem = write_problem(Path(name), rank, count)
             times.append(seconds(lambda problem=problem: work(problem, output), repeats=1))
+        then(problem, output)
         return (times[1] - times[0]) / (count - 1), output.read_bytes()
 
 
@@ -92,7 +101,12 @@ def in_a_batch(rank: int) -> Timing:
     subspace, batch = Subspace(loadings(rank), GAUSSIANS), speech.statistics()[:BATCH]
     peer, theirs = kaldi_extraction(rank)
     check(subspace.factors(batch), theirs)
-    return Timing(seconds(lambda: subspace.factors(batch), repeats=2), BATCH * peer, BATCH * flops(rank))
+    ours = seconds(lambda: subspace.factors(batch), repeats=2)
+    with TemporaryDirectory() as name:
+        np.savez(problem := Path(name, "problem.npz"), loadings(rank), batch.counts, batch.sums)
+        kaldis = "ivector-extract", *write_problem(Path(name), rank, 1), f"ark:{name}/out"
+        peaks = footprint(sys.executable, "-c", _EXTRACT, problem)[1], footprint(*kaldis)[1]
+    return Timing(ours, BATCH * peer, BATCH * flops(rank), "in {} MB, against {}".format(*peaks))
 
 
 row("I-vectors in a batch, rank 400", peer="Kaldi", goal=15)(lambda: in_a_batch(400))
@@ -111,48 +125,44 @@ def one_at_a_time() -> Timing:
     return Timing(seconds(ours, repeats=2) / len(theirs), peer)
 
 
-@row("I-vector training, an EM pass at rank 400", peer="Kaldi", goal=8)
-def em_pass() -> Timing:
-    """Our whole pass, with its tables and its M-step, beside Kaldi's E-step alone."""
+@cache
+def kaldi_training() -> tuple[float, float]:
+    """The seconds of Kaldi's E-step for each recording, and of its M-step."""
+    updates = []
 
     def accumulate(problem: list[object], output: Path) -> None:
         options = "--update-variances=false", "--compute-auxf=false", "--cache-size=40"
         kaldi.run("ivector-extractor-acc-stats", *options, *problem, output)
 
-    statistics = speech.statistics()
-    peer, sums = kaldi_seconds(400, accumulate)
+    def update(problem: list[object], sums: Path) -> None:
+        arguments = "--gaussian-min-count=0", problem[0], sums, sums.with_name("updated")
+        updates.append(seconds(lambda: kaldi.run("ivector-extractor-est", *arguments), repeats=1))
+
+    each, sums = kaldi_seconds(400, accumulate, then=update)
     first_gaussian, _ = kaldi.read_array(sums, sums.index(b"<Y> ") + 9)
-    cross = em.accumulate(Subspace(loadings(400), GAUSSIANS), statistics[: PEER_RECORDINGS[400]]).cross
-    check(cross[:, :FEATURES].T, first_gaussian)
-    ours = seconds(
-        lambda: em.update(em.accumulate(Subspace(loadings(400), GAUSSIANS), statistics)), repeats=1
+    statistics = speech.statistics()[: PEER_RECORDINGS[400]]
+    check(em.accumulate(Subspace(loadings(400), GAUSSIANS), statistics).cross[:, :FEATURES].T, first_gaussian)
+    return each, updates[0]
+
+
+@row("I-vector training, an EM pass of 1,024 recordings", peer="Kaldi", goal=8)
+def em_pass() -> Timing:
+    """We are charged for our tables, and Kaldi is not."""
+    statistics, (each, update) = speech.statistics(), kaldi_training()
+
+    def ours() -> Subspace:
+        return em.update(em.accumulate(Subspace(loadings(400), GAUSSIANS), statistics))
+
+    return Timing(seconds(ours, repeats=1), len(statistics) * each + update)
+
+
+@row("I-vector training, the E-step alone", peer="Kaldi", goal=8)
+def e_step() -> Timing:
+    """What a pass comes down to as the corpus grows."""
+    subspace, statistics, (each, _) = (
+        Subspace(loadings(400), GAUSSIANS),
+        speech.statistics(),
+        kaldi_training(),
     )
-    return Timing(ours, len(statistics) * peer, len(statistics) * (2 * flops(400) + 400**3))
-
-
-def _peak_of(command: list[object]) -> int:
-    import resource
-
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
-    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10
-
-
-_EXTRACT = """
-import sys, numpy as np
-from voxatom.arrays import Statistics
-from voxatom.factors.subspace import Subspace
-loadings, counts, sums = np.load(sys.argv[1]).values()
-Subspace(loadings, counts.shape[1]).factors(Statistics(counts, sums))
-"""
-
-if __name__ == "__main__":
-    for rank in PEER_RECORDINGS:
-        with TemporaryDirectory() as name:
-            batch, ours = speech.statistics()[:BATCH], Path(name, "problem.npz")
-            np.savez(ours, loadings(rank), batch.counts, batch.sums)
-            theirs = [peer_program("ivector-extract"), *write_problem(Path(name), rank, 1), f"ark:{name}/out"]
-            for who, command in {"voxatom": [sys.executable, "-c", _EXTRACT, ours], "Kaldi": theirs}.items():
-                with multiprocessing.get_context("spawn").Pool(
-                    1
-                ) as fresh:  # a child starts at its parent's size
-                    print(f"rank {rank}, {who}: {fresh.apply(_peak_of, [command])} MB")
+    ours = seconds(lambda: em.accumulate(subspace, statistics), repeats=2)
+    return Timing(ours, len(statistics) * each, len(statistics) * (2 * flops(400) + 400**3))

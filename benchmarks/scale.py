@@ -25,6 +25,7 @@ from voxatom.metrics.detection import measure
 from voxatom.systems.graph import Node, ancestry
 from voxatom.systems.plan import read_plan
 from voxatom.systems.precomputed import graft
+from voxatom.systems.protocols import Protocol
 from voxatom.systems.rows import Rows
 from voxatom.systems.running.recordings import Block
 from voxatom.systems.running.workers import working
@@ -32,7 +33,7 @@ from voxatom.systems.stage import Origin
 from voxatom.systems.stages import STAGES
 from voxatom.systems.training.job import Job
 from voxatom.systems.training.trainer import train_plan
-from voxatom.systems.trial_lists import Protocol, score_protocol
+from voxatom.systems.trial_lists import score_protocol
 from voxatom.systems.values import Batch, Kind
 
 GAUSSIANS, FEATURES, FRAMES = 1024, 39, 3000

@@ -57,6 +57,11 @@ def members(groups: Indices, count: int | None = None) -> list[Indices]:
     return np.split(np.argsort(groups, kind="stable"), np.cumsum(sizes)[:-1]) if len(sizes) else []
 
 
+def is_one_each(groups: Indices) -> bool:
+    """Whether every row is a group of its own, in order."""
+    return np.array_equal(groups, np.arange(len(groups)))
+
+
 def group_sums(values: Floats, groups: Indices, count: int | None = None) -> Floats:
     """Add up the rows of each of the groups 0, 1, 2..."""
     if values.ndim == 1:

@@ -7,7 +7,7 @@ import soundfile
 import voxatom
 from voxatom.audio.source import Source
 from voxatom.data.corpus import Utterance
-from voxatom.systems import storage
+from voxatom.systems import storage, trial_lists
 from voxatom.systems.running import compute
 from voxatom.systems.running.recordings import Recordings
 from voxatom.systems.running.spill import Spill
@@ -70,3 +70,19 @@ def test_a_block_takes_fewer_recordings_when_they_are_long(tmp_path, segment_sec
     hours = [Utterance(str(row), Source(tmp_path / "a.wav", end=3600), "speaker") for row in range(5)]
     blocks = Recordings(hours, segment_seconds=segment_seconds).blocks
     assert [len(block.utterances) for block in blocks] == [2, 2, 1]
+
+
+def test_many_models_are_scored_in_turns_with_the_same_scores(small_model, tiny_dev, monkeypatch):
+    def run():
+        told = []
+        lists = {"trials": tiny_dev / "trials.tsv", "enroll": tiny_dev / "enroll.tsv"}
+        scores = voxatom.score(tiny_dev, **lists, model=small_model, progress=lambda *step: told.append(step))
+        return scores, told.count(("Enrolling", 0, 1))
+
+    together, turns = run()
+    assert turns == 1
+    monkeypatch.setattr(trial_lists, "_FEW_MODELS", 0)
+    monkeypatch.setattr(trial_lists, "HELD_BYTES", 20_000)
+    in_turns, turns = run()
+    assert 1 < turns < 12
+    np.testing.assert_allclose(in_turns, together, atol=1e-3)

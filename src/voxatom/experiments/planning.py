@@ -22,10 +22,10 @@ from voxatom.metrics.detection import Truth
 from voxatom.report import keys
 from voxatom.systems.catalogue import CONFIGURATIONS, locate, suggest
 from voxatom.systems.plan import Plan, flattened, has_setting, read_plan
+from voxatom.systems.protocols import Protocol
 from voxatom.systems.running.keys import digest
 from voxatom.systems.running.recordings import ORIGINAL, Copy
 from voxatom.systems.stages.calibration import Calibrate
-from voxatom.systems.trial_lists import Protocol
 
 T = TypeVar("T")
 

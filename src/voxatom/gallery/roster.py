@@ -19,7 +19,7 @@ WHOLE_UP_TO = 2000
 SHORTLIST = 200
 """How many are scored in a larger gallery."""
 
-_BLOCK = 256  # speakers whose recordings are in memory at once
+_BLOCK = 128  # speakers whose recordings are in memory at once
 _SKETCH_BLOCK = 2048
 
 

@@ -62,18 +62,37 @@ class Enrolment:
         order = check_trials(models, len(self._starts) - 1, rows, len(tests))
         models, rows = models[order].astype(np.int64), rows[order].astype(np.int64)
         tests = tests.astype(np.float32, copy=False)
-        correlations = self.background.correlate(tests)
+        correlations, claims = self.background.correlate(tests), None
         if rivals:
-            gram, twins = self._among_rivals
             correlations = np.hstack([correlations, self.enrolled.correlate(tests)])
+        else:
+            claims = pair_dots(self.enrolled.atoms, tests, *self._claimed_atoms(models, rows))
+        scores = np.empty(len(order))
+        scores[order] = self._pursue(correlations, claims, np.vecdot(tests, tests), models, rows, measure)
+        return scores
+
+    def _claimed_atoms(self, models: Indices, rows: Indices) -> tuple[Indices, Indices]:
+        """Each trial's enrolled atoms, one trial after another, and the test of each."""
+        sizes = np.diff(self._starts)[models]
+        atoms = np.arange(sizes.sum()) + np.repeat(self._starts[models] + sizes - np.cumsum(sizes), sizes)
+        return atoms, np.repeat(rows, sizes)
+
+    def _pursue(
+        self,
+        correlations: Floats,
+        claims: Floats | None,
+        energies: Floats,
+        models: Indices,
+        rows: Indices,
+        measure: Measure,
+    ) -> Floats:
+        """Score trials in the order of their tests. With no `claims`, the correlations cover the rivals."""
+        if claims is None:
+            gram, twins = self._among_rivals
             appended, claims = np.empty((0, len(gram)), np.float32), np.empty(0, np.float32)
         else:
             gram, appended, twins = self.background.gram, self._appended, self._background_twins
-            sizes = np.diff(self._starts)[models]
-            atoms = np.arange(sizes.sum()) + np.repeat(self._starts[models] + sizes - np.cumsum(sizes), sizes)
-            claims = pair_dots(self.enrolled.atoms, tests, atoms, np.repeat(rows, sizes))
-        scores = np.empty(len(order))
-        scores[order] = score_trials(
+        return score_trials(
             gram,
             appended,
             twins,
@@ -82,13 +101,12 @@ class Enrolment:
             (self.background.speaker_atoms, len(self.background)),
             correlations,
             claims,
-            np.vecdot(tests, tests),
+            energies,
             models,
             rows,
             usable_sparsity(self.sparsity, appended.shape[1]),
             MEASURES.index(measure),
         )
-        return scores
 
     @cached_property
     def _starts(self) -> Indices:
@@ -105,13 +123,17 @@ class Enrolment:
         return appended
 
     @cached_property
+    def _centroid_correlations(self) -> Floats:
+        return group_means(self._appended[:, : len(self.background)], self.owners)
+
+    @cached_property
     def _background_twins(self) -> Mask:
         """Which background atoms are each model's twins, shape (m, k)."""
         size, speakers = len(self.background), self.background.speaker_atoms
         twins = np.zeros((len(self._starts) - 1, size), bool)
         if self.twin_share < 1:
-            centroids = group_means(self._appended[:, :size], self.owners)
-            codes = omp_from_gram(self.background.gram, centroids, sparsity=self.sparsity).dense()
+            gram = self.background.gram
+            codes = omp_from_gram(gram, self._centroid_correlations, sparsity=self.sparsity).dense()
             twins[:, :speakers] = np.abs(unit(codes[:, :speakers])) >= self.twin_share
         return twins
 
@@ -138,9 +160,12 @@ class Enrolment:
         count = len(self._starts) - 1
         twins = np.zeros((count, count), bool)
         if self.twin_share < 1:
-            closeness = group_means(group_means(cosines, self.owners).T, self.owners)
+            to_atoms = group_means(cosines, self.owners)  # of each model's centroid
+            closeness = group_means(to_atoms.T, self.owners)
             nearest = np.array([np.argsort(-row, kind="stable")[: 1 + _TWIN_CANDIDATES] for row in closeness])
             rows, places = np.nonzero(nearest != np.arange(count)[:, None])
-            models, centroids = nearest[rows, places], group_means(self.enrolled.atoms, self.owners)
-            twins[models, rows] = self.score(centroids, models, rows, rivals=False) >= self.twin_share
+            models, rows = nearest[rows, places], np.ascontiguousarray(rows)
+            claims, energies = to_atoms.T[self._claimed_atoms(models, rows)], closeness.diagonal().copy()
+            shares = self._pursue(self._centroid_correlations, claims, energies, models, rows, "share")
+            twins[models, rows] = shares >= self.twin_share
         return twins | twins.T

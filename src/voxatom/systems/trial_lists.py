@@ -1,82 +1,34 @@
 """Scoring a list of trials, block by block."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from os import PathLike as OsPathLike
-from typing import TypeAlias
 
 import numpy as np
 
 from voxatom.arrays import Floats, Indices, Labels, members
-from voxatom.data.corpus import Corpus, Utterance
+from voxatom.data.corpus import Utterance
 from voxatom.data.scores import check_layout, write_scores
-from voxatom.data.text import quoted
 from voxatom.data.trials import Trials, read_enrolments, read_trials
-from voxatom.errors import VoxatomError
 from voxatom.files import PathLike, check_writable
 from voxatom.systems.corpora import CorpusLike, as_corpus
 from voxatom.systems.graph import Node
 from voxatom.systems.model import Model, ModelLike, load
 from voxatom.systems.precomputed import for_scoring
+from voxatom.systems.protocols import Enrolments, Protocol
 from voxatom.systems.running.cache import Cache
 from voxatom.systems.running.compute import NO_SPEECH, Screen, compute, log
 from voxatom.systems.running.recordings import BLOCK, ORIGINAL, Block, Copy, Recordings
 from voxatom.systems.running.workers import Progress, Workers, working
 from voxatom.systems.stage import Pairs, Voiceprints
-from voxatom.systems.values import Embedded, concatenate, take
+from voxatom.systems.values import Embedded, concatenate, size_of, take
 
-Enrolments: TypeAlias = Mapping[str, Sequence[str]]
+HELD_BYTES = 1 << 30
+"""Of voiceprints, past which models are scored in turns. Each turn reads its own tests."""
 
-
-@dataclass(frozen=True)
-class Protocol:
-    """Trials whose ids have been found in a corpus.
-
-    Attributes:
-        enrolments: Each model's utterances. Those past the list's own models are only rivals.
-        tests: The utterance of each of the list's test ids.
-    """
-
-    trials: Trials
-    enrolments: list[list[Utterance]]
-    tests: list[Utterance]
-    known_targets: bool = False
-
-    @classmethod
-    def find(
-        cls, corpus: Corpus, trials: Trials, enrolments: Enrolments | None, *, known_targets: bool = False
-    ) -> "Protocol":
-        tests = corpus.find(trials.test_ids, where=trials.test_place)
-        if enrolments is None:
-            models = [[one] for one in corpus.find(trials.model_ids, where=trials.model_place)]
-            return cls(trials, models, tests, known_targets)._in_order_of(corpus)
-        if missing := [place for place, name in enumerate(trials.model_ids) if not enrolments.get(name)]:
-            raise VoxatomError(
-                f"{trials.model_place(missing[0])}: the enrolment list has no model "
-                f"{quoted(trials.model_ids[missing[0]])} ({len(missing)} such models). Correct the id."
-            )
-        names = dict.fromkeys(
-            [*trials.model_ids, *(filter(enrolments.get, enrolments) if known_targets else ())]
-        )
-        found = iter(corpus.find([i for name in names for i in enrolments[name]], where="the enrolment list"))
-        models = [[next(found) for _ in enrolments[name]] for name in names]
-        return cls(trials, models, tests, known_targets)._in_order_of(corpus)
-
-    def _in_order_of(self, corpus: Corpus) -> "Protocol":
-        """Number the models and tests as the corpus lies, so that an archive is read from front to back."""
-        listed, places = len(self.trials.model_ids), corpus.index.places
-        models, tests = (
-            np.argsort([places.get(utterance.id, -1) for utterance in utterances], kind="stable")
-            for utterances in ([own[0] for own in self.enrolments[:listed]], self.tests)
-        )
-        return replace(
-            self,
-            trials=self.trials.renumbered(models, tests),
-            enrolments=[self.enrolments[model] for model in models.tolist()] + self.enrolments[listed:],
-            tests=[self.tests[test] for test in tests.tolist()],
-        )
+_FEW_MODELS = 1000
 
 
 def score(
@@ -129,8 +81,35 @@ def score_protocol(
     enrolment_copy: Copy = ORIGINAL,
     test_copy: Copy = ORIGINAL,
 ) -> Floats:
-    """Enrol every model, then score each block of tests. The copies say what each side is passed through."""
-    trials, scorer, cache = protocol.trials, for_scoring(model.output, protocol.tests), workers.cache
+    """The copies say what each side is passed through."""
+    scorer, scores, problems = for_scoring(model.output, protocol.tests), np.empty(len(protocol.trials)), []
+    for chosen, turn in _turns(scorer, protocol, enrolment_copy):
+        scores[chosen], found = _score_turn(scorer, turn, workers, enrolment_copy, test_copy)
+        problems.append(found)
+    named = np.concatenate(problems)
+    if test_copy != ORIGINAL:  # speech that the condition drowns is a result, and scores as no evidence
+        named = named[~np.char.endswith(named, NO_SPEECH)]
+    Screen(skip_bad).check(named)
+    return scores
+
+
+def _turns(scorer: Node, protocol: Protocol, copy: Copy) -> Iterator[tuple[Indices | slice, Protocol]]:
+    """The trials of as many models at a time as fit in memory. Rivals have to be held together."""
+    count = at_once = len(protocol.enrolments)
+    if count > _FEW_MODELS and not protocol.known_targets:
+        sample = _enrol(scorer, copy, {}, None, [protocol.enrolments[0][:1]])[0]
+        at_once = max(HELD_BYTES // size_of(sample), 1)
+    if at_once >= count:
+        yield slice(None), protocol
+    else:
+        yield from (protocol.of_models(start, start + at_once) for start in range(0, count, at_once))
+
+
+def _score_turn(
+    scorer: Node, protocol: Protocol, workers: Workers, enrolment_copy: Copy, test_copy: Copy
+) -> tuple[Floats, Labels]:
+    """Enrol every model, then score each block of tests. Also gives each recording's problem."""
+    trials, cache = protocol.trials, workers.cache
     # An utterance that is both enrolled and tested is read once.
     tested = {u.id: row for row, u in enumerate(protocol.tests)} if enrolment_copy == test_copy else {}
     groups = _grouped(protocol.enrolments)
@@ -161,11 +140,7 @@ def score_protocol(
     for (values, found), chosen in zip(scored, listed, strict=True):
         scores[chosen] = values
         problems.append(found)
-    named = np.concatenate(problems)
-    if test_copy != ORIGINAL:  # speech that the condition drowns is a result, and scores as no evidence
-        named = named[~np.char.endswith(named, NO_SPEECH)]
-    Screen(skip_bad).check(named)
-    return scores
+    return scores, np.concatenate(problems)
 
 
 def _grouped(enrolments: list[list[Utterance]]) -> list[list[list[Utterance]]]:

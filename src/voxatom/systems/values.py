@@ -77,6 +77,11 @@ def concatenate(trees: Sequence[Any]) -> Any:
     return _rebuild(first, [concatenate(alike) for alike in zip(*map(_members, trees), strict=True)])
 
 
+def size_of(tree: Any) -> int:
+    """The bytes in all of a tree's arrays."""
+    return tree.nbytes if isinstance(tree, np.ndarray) else sum(map(size_of, _members(tree)))
+
+
 def pack(batch: Batch[Any]) -> dict[str, NDArray[Any]]:
     """Frames, statistics or vectors, with their rows, as named arrays that can be stored."""
     value, columns = batch.value, batch.rows.columns()

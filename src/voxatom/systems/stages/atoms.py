@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from voxatom.arrays import Floats, Indices, Mask, group_means, members, unit
+from voxatom.arrays import Floats, Indices, Mask, group_means, is_one_each, members, unit
 from voxatom.sparse.dictionary import Dictionary
 from voxatom.sparse.enrolled import Enrolment
 from voxatom.sparse.measures import Measure
@@ -55,6 +55,8 @@ class EnrolledAtoms(Scorer[Dictionary], frozen=True, kw_only=True):
         return model
 
     def enrol(self, model: Dictionary, recordings: Batch[Floats], owners: Indices) -> Atoms:
+        if self.exemplars == 1 and is_one_each(owners):
+            return Atoms(unit(recordings.value).astype(np.float32, copy=False)[:, None])
         preferred = (recordings.rows.condition == self.condition) | (self.condition == "")
         atoms = np.zeros((owners.max() + 1, self.exemplars, recordings.value.shape[1]), np.float32)
         for own, rows in zip(atoms, members(owners), strict=True):

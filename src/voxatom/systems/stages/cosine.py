@@ -3,9 +3,8 @@
 from typing import Annotated
 
 import msgspec
-import numpy as np
 
-from voxatom.arrays import Floats, Indices, unit
+from voxatom.arrays import Floats, Indices, is_one_each, unit
 from voxatom.scoring.pairs import pair_dots
 from voxatom.systems.stage import Pairs, Scorer
 from voxatom.systems.stages.conditions import condition_means, conditions_of, matching_means
@@ -35,7 +34,7 @@ class Cosine(Scorer[tuple[str, ...] | None], frozen=True, kw_only=True):
 
     def enrol(self, model: tuple[str, ...] | None, recordings: Batch[Floats], owners: Indices) -> Floats:
         directions = Batch(recordings.rows, unit(recordings.value))
-        if not model and np.array_equal(owners, np.arange(len(owners))):  # as a cohort is, at every start
+        if not model and is_one_each(owners):  # as a cohort is, at every start
             return directions.value
         means, _ = condition_means(directions, owners, model or (), self.own_weight)
         return unit(means).reshape(len(means), -1)
