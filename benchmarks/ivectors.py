@@ -19,6 +19,7 @@ from benchmarks.harness import Timing, check_close, footprint, peer_program, row
 from benchmarks.speech import FEATURES, GAUSSIANS
 from voxatom.factors import em, simplified
 from voxatom.factors.subspace import Subspace
+from voxatom.systems.running.recordings import BLOCK
 
 BATCH = 512
 PEER_RECORDINGS = {400: 160, 800: 60}
@@ -27,10 +28,12 @@ Step = Callable[[list[object], Path], None]
 
 _EXTRACT = """
 import sys, numpy as np
+from pathlib import Path
 from voxatom.arrays import Statistics
 from voxatom.factors.subspace import Subspace
-loadings, counts, sums = np.load(sys.argv[1]).values()
-Subspace(loadings, counts.shape[1]).factors(Statistics(counts, sums))
+subspace = Subspace(np.load(f"{sys.argv[1]}/loadings.npy"), 1024)
+for block in sorted(Path(sys.argv[1]).glob("*.npz")):
+    subspace.factors(Statistics(*np.load(block).values()))
 """
 
 
@@ -103,9 +106,11 @@ def in_a_batch(rank: int) -> Timing:
     check(subspace.factors(batch), theirs)
     ours = seconds(lambda: subspace.factors(batch), repeats=2)
     with TemporaryDirectory() as name:
-        np.savez(problem := Path(name, "problem.npz"), loadings(rank), batch.counts, batch.sums)
+        np.save(Path(name, "loadings.npy"), loadings(rank))
+        for start in range(0, BATCH, BLOCK):  # as a corpus is read
+            np.savez(Path(name, f"{start}.npz"), **vars(batch[start : start + BLOCK]))
         kaldis = "ivector-extract", *write_problem(Path(name), rank, 1), f"ark:{name}/out"
-        peaks = footprint(sys.executable, "-c", _EXTRACT, problem)[1], footprint(*kaldis)[1]
+        peaks = footprint(sys.executable, "-c", _EXTRACT, name)[1], footprint(*kaldis)[1]
     return Timing(ours, BATCH * peer, BATCH * flops(rank), "in {} MB, against {}".format(*peaks))
 
 

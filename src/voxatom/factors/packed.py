@@ -43,11 +43,12 @@ def unpack(packed: Floats, size: int) -> Floats:
     return matrix
 
 
-def gram_strips(blocks: Floats, strips: range) -> Floats:
-    """The packed entries for a run of j, of B B' for each B of the blocks, shape (n, r, f)."""
+def gram_strips(blocks: Floats, weights: Floats, strips: range) -> Floats:
+    """The packed entries for a run of j, of each weight times B B'. The blocks B are (n, r, f)."""
     half, first, last = blocks.shape[1] // 2, strips.start, strips.stop
-    columns = blocks[:, half + first : half + last] @ blocks[:, : half + last].mT
-    rows = blocks[:, first:last] @ blocks[:, first:half].mT
+    weights = weights[:, None, None]
+    columns = (weights * blocks[:, half + first : half + last]) @ blocks[:, : half + last].mT
+    rows = (weights * blocks[:, first:last]) @ blocks[:, first:half].mT
     entries = np.empty((len(blocks), len(strips), 2 * half + 1), blocks.dtype)
     for place, j in enumerate(strips):
         entries[:, place, : half + j + 1] = columns[:, place, : half + j + 1]

@@ -34,8 +34,8 @@ class Grams:
 def tabulate(loadings: Floats) -> Grams:
     """Tabulate loadings of shape (r, c, f)."""
     rank, gaussians, _ = loadings.shape
-    traces = np.einsum("rcf,rcf->c", loadings, loadings) + np.finfo(np.float32).tiny
-    blocks = np.divide(loadings.swapaxes(0, 1), np.sqrt(traces)[:, None, None], dtype=np.float32, order="C")
+    traces = np.einsum("rcf,rcf->c", loadings, loadings) + np.float32(1e-20)
+    blocks, weights = loadings.astype(np.float32, copy=False).swapaxes(0, 1), (1 / traces).astype(np.float32)
     size, strips = gaussians * rank * (rank + 1) // 2, range(rank - rank // 2)
     runs = (strips[start : start + _STRIPS] for start in strips[::_STRIPS])
-    return Grams([kept(packed.gram_strips(blocks, run).T, size=size) for run in runs], traces, rank)
+    return Grams([kept(packed.gram_strips(blocks, weights, run).T, size=size) for run in runs], traces, rank)

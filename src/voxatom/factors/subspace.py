@@ -41,7 +41,7 @@ class Subspace:
 
     @cached_property
     def _kept_loadings(self) -> Matrix:
-        return kept(self.loadings, size=self.gaussians * self.rank**2 // 2)  # as the table is
+        return kept(self.loadings)
 
     def factors(self, statistics: Statistics) -> Floats:
         """The posterior means, shape (n, r)."""

@@ -18,8 +18,8 @@ from voxatom.arrays import Floats, Indices
 from voxatom.products import panels
 from voxatom.products.panels import DEPTH, SPAN, WIDTH
 
-LARGE = 1 << 25
-"""Numbers in a matrix from which it is rounded. Smaller ones fit the cache, and go to BLAS as they are."""
+LARGE = 1 << 24
+"""Numbers in a matrix from which it is rounded. Smaller ones go to BLAS as they are."""
 
 _LEAST_WORK, _LEAST_ROWS = 1 << 33, 256  # multiplications, and rows on each side, that repay the rounding
 
