@@ -19,7 +19,7 @@ WHOLE_UP_TO = 2000
 SHORTLIST = 200
 """How many are scored in a larger gallery."""
 
-_BLOCK = 128  # speakers whose recordings are in memory at once
+_BLOCK = 256  # recordings in memory at once, or as many more as complete a speaker
 _SKETCH_BLOCK = 2048
 
 
@@ -80,13 +80,15 @@ class Roster:
         return np.sort(self._speakers[sketch(voice).nearest(self._sketches[: len(self)], count)])
 
     def enrol(self, tables: Tables, speakers: Indices) -> Lineup:
-        blocks = []
-        for start in range(0, len(speakers), _BLOCK):
-            owned = [tables.recordings(speaker) for speaker in speakers[start : start + _BLOCK].tolist()]
-            if not all(owned):
+        blocks, recordings, sizes = [], [], []
+        for speaker in speakers.tolist():
+            if not (own := tables.recordings(speaker)):
                 raise DamageError("a speaker's recordings are missing. Restore a backup")
-            owners = np.repeat(np.arange(len(owned)), [len(recordings) for recordings in owned])
-            blocks.append(self.scorer.enrol(decode([one for own in owned for one in own]), owners))
+            recordings += own
+            sizes.append(len(own))
+            if len(recordings) >= _BLOCK or speaker == speakers[-1]:
+                blocks.append(self.scorer.enrol(decode(recordings), np.repeat(np.arange(len(sizes)), sizes)))
+                recordings, sizes = [], []
         return Lineup(speakers, concatenate(blocks))
 
     def _everyone(self, tables: Tables) -> Lineup:

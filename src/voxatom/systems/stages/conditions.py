@@ -32,7 +32,7 @@ def condition_means(
         own = recordings.rows.condition == condition
         has_own = np.bincount(owners, own)[owners] > 0
         weights.append(np.where(has_own, np.where(own, own_weight, 1 - own_weight), 1))
-    means = np.stack([group_means(recordings.value, owners, weight) for weight in weights], axis=1)
+    means = np.stack([group_means(recordings.value, owners, w) for w in [None, *weights[1:]]], axis=1)
     return means, np.stack([np.bincount(owners, weight > 0) for weight in weights], axis=1).astype(np.int64)
 
 
