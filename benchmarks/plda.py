@@ -1,5 +1,6 @@
 """PLDA beside Kaldi, on simulated vectors of 400 dimensions: the cost does not depend on the data."""
 
+import logging
 import runpy
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -57,6 +58,7 @@ def write_trials(folder: Path) -> Plda:
     kaldi.write_archive(folder / "train.ark", "u", map(kaldi.array, simulate(speakers)))
     (folder / "utt2spk").write_text("".join(f"u{row} s{speaker}\n" for row, speaker in enumerate(speakers)))
     (folder / "plda.toml").write_text("[audio]\n[speech]\n[mfcc]\n[ubm]\n[ivector]\n[plda]\nbits = 32\n")
+    logging.getLogger("voxatom").setLevel(logging.ERROR)  # that this model is not calibrated
     model = voxatom.train(
         folder / "train.ark", folder / "plda.toml", out=folder / "model", cache=False, jobs=1
     )
@@ -82,12 +84,12 @@ def trials_beside(peer: Callable[[Path, Plda], None]) -> Timing:
     """The peer leaves its scores in the file "theirs"."""
     with TemporaryDirectory() as name:
         plda = write_trials(folder := Path(name))
-        theirs = seconds(lambda: peer(folder, plda), repeats=1)
+        theirs = seconds(lambda: peer(folder, plda), repeats=2)
         expected = pl.read_csv(folder / "theirs", separator=" ", has_header=False)[:, 2].to_numpy()
         check_close(score_trials(folder), expected, 1e-4)
         arguments = folder / "vectors.ark", "--trials", folder / "trials", "--model", folder / "model"
         _, held = footprint(*VOXATOM, "score", *arguments, "--out", folder / "ours")
-        return Timing(seconds(lambda: score_trials(folder), repeats=1), theirs, note=f"in {held} MB")
+        return Timing(seconds(lambda: score_trials(folder), repeats=2), theirs, note=f"in {held} MB")
 
 
 @row("PLDA, 1.38M trials from files to a file", peer="Kaldi", goal=4)

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that help is instant."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -65,6 +67,8 @@ def main() -> None:
     logging.getLogger("voxatom").addHandler(notes)
     logging.getLogger("voxatom.jit").setLevel(logging.INFO)  # says when the first run is compiling
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed, as on Ctrl-C
+    gc.set_threshold(20_000)  # numba's many objects are not walked again and again as it loads,
+    atexit.register(gc.freeze)  # nor once more at the end
     try:
         app(prog_name="voxatom")
     except VoxatomError as error:

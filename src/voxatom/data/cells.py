@@ -81,6 +81,13 @@ def as_cell(text: str, delimiter: str) -> str:
     return '"' + text.replace('"', '""') + '"' if delimiter in text or _QUOTED.search(text) else text
 
 
+def as_cells(texts: Sequence[str], delimiter: str) -> Sequence[str]:
+    """The same for many, most often none of which needs a change."""
+    whole = "".join(texts)
+    risky = any(mark in whole for mark in '=(|!"\n\r' + delimiter)
+    return [as_cell(text, delimiter) for text in texts] if risky else texts
+
+
 def unshielded(cell: str) -> str:
     """Undo what `as_cell` does to a formula."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell

@@ -24,13 +24,9 @@ class Corpus:
     name: str = "the corpus"
 
     def __post_init__(self) -> None:
-        seen = set()
-        for utterance in self.utterances:
-            if utterance.id in seen:
-                raise VoxatomError(
-                    f"{self.name}: two utterances have the id {quoted(utterance.id)}. Rename one."
-                )
-            seen.add(utterance.id)
+        if len(places := self.index.places) < len(self):
+            twice = next(one.id for place, one in enumerate(self) if places[one.id] != place)
+            raise VoxatomError(f"{self.name}: two utterances have the id {quoted(twice)}. Rename one.")
 
     def __len__(self) -> int:
         return len(self.utterances)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from voxatom.arrays import Floats, Indices
 from voxatom.data import bosaris
-from voxatom.data.cells import as_cell
+from voxatom.data.cells import as_cells
 from voxatom.data.columns import Column, read_columns
 from voxatom.data.layouts import SCORE_FILE, Layout
 from voxatom.data.lookup import near_miss
@@ -100,7 +100,7 @@ def _write_text(path: Path, fields: dict[str, Column | Floats], count: int, layo
 
     mark = _DELIMITERS.get(layout, " ")
     names = {
-        heading: pl.Series([as_cell(name, mark) for name in field.names], dtype=pl.String)
+        heading: pl.Series(as_cells(field.names, mark), dtype=pl.String)
         for heading, field in fields.items()
         if isinstance(field, Column)
     }

@@ -93,7 +93,7 @@ class StoredArrays(Origin, frozen=True, kw_only=True):
 
 
 def _rows(utterances: Sequence[Utterance], **columns: Any) -> Rows:
-    labels = {name: list(map(attrgetter(name), utterances)) for name in _LABELS}
+    labels = {name: found for name in _LABELS if any(found := list(map(attrgetter(name), utterances)))}
     return Rows.of(len(utterances), **labels, **columns)
 
 
