@@ -25,14 +25,46 @@ def frame_llrs(ubm: Gmm, offsets: Floats, models: Indices, frames: Floats, *, to
         models: The rows of `offsets` to score.
     """
     totals = np.zeros(len(models))
-    top = min(top, len(ubm.weights))
+    top, models = min(top, len(ubm.weights)), models.astype(np.int64)
     for powers, densities in ubm.log_densities(frames):
-        best = np.argpartition(densities, -top, axis=1)[:, -top:].copy()
-        chosen = np.take_along_axis(densities, best, axis=1)
-        chosen -= np.logaddexp.reduce(chosen, axis=1, keepdims=True)
-        residuals = (powers[:, None, 1 : 1 + frames.shape[1]] - ubm.means[best]) / ubm.deviations[best]
-        _add_llrs(offsets, models.astype(np.int64), best, chosen, residuals, totals)
+        best = np.empty((len(powers), top), np.int64)
+        log_posteriors = np.empty(best.shape, np.float32)
+        residuals = np.empty((*best.shape, frames.shape[1]), np.float32)
+        _select(densities, best, log_posteriors)
+        _standardise(powers, ubm.means, ubm.deviations, best, residuals)
+        _add_llrs(offsets, models, best, log_posteriors, residuals, totals)
     return totals / max(len(frames), 1)
+
+
+@kernel
+def _select(densities: Floats, best: Indices, log_posteriors: Floats) -> None:
+    """Each frame's best Gaussians, by insertion, and their posteriors among themselves."""
+    last = best.shape[1] - 1
+    for t in range(len(best)):
+        row, chosen, values = densities[t], best[t], log_posteriors[t]
+        chosen[:], values[:], least = 0, -np.inf, np.float32(-np.inf)
+        for gaussian in range(len(row)):
+            if row[gaussian] > least:
+                place = last
+                while place and values[place - 1] < row[gaussian]:
+                    chosen[place], values[place] = chosen[place - 1], values[place - 1]
+                    place -= 1
+                chosen[place], values[place] = gaussian, row[gaussian]
+                least = values[last]
+        first, total = values[0], np.float32(0)
+        for j in range(len(values)):
+            total += np.exp(values[j] - first)
+        for j in range(len(values)):
+            values[j] -= first + np.log(total)
+
+
+@kernel
+def _standardise(powers: Floats, means: Floats, deviations: Floats, best: Indices, residuals: Floats) -> None:
+    for t in range(len(best)):
+        for j in range(best.shape[1]):
+            frame, mean, deviation = powers[t, 1:], means[best[t, j]], deviations[best[t, j]]
+            for i in range(len(mean)):
+                residuals[t, j, i] = (frame[i] - mean[i]) / deviation[i]
 
 
 @kernel
