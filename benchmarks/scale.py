@@ -115,9 +115,12 @@ def main() -> None:
     corpus = Corpus(tuple(recordings("training", np.arange(options.training) % MODELS)))
     dev = Corpus(tuple(recordings("dev", -1 - np.arange(600) // 6)))
 
+    start = time.perf_counter()
+
     def report(what: str) -> None:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        print(f"{time.process_time():6.0f} CPU s, peak {peak / 1e9:.1f} GB: {what}", flush=True)
+        spent = f"{time.perf_counter() - start:5.0f} s, {time.process_time():5.0f} CPU s"
+        print(f"{spent}, peak {peak / 1e9:.1f} GB: {what}", flush=True)
 
     def progress(doing: str, done: int, total: int) -> None:
         if not done:

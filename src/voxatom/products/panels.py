@@ -23,12 +23,13 @@ _FEATURES = binding.get_host_cpu_features() if binding.get_process_triple().star
 IS_FAST = bool(_FEATURES.get("avx2"))
 """Whether the processor multiplies and adds pairs in one instruction. The loops are right on any."""
 
-_LANES = 16 if _FEATURES.get("avx512bw") else 8
-DEPTH, WIDTH = 256, 2 * _LANES
+DEPTH, WIDTH = 256, 16
+"""The same on every processor, since rounded matrices travel between the machines of a cluster."""
+
 SPAN = 256 // WIDTH
 """Panels of each side that are multiplied together, while their products stay in the cache."""
 
-_TILE_ROWS = 4
+_LANES, _TILE_ROWS = (16, 8) if _FEATURES.get("avx512bw") else (8, 4)  # eight registers of sums
 _LENGTH = 32_767
 _AHEAD = DEPTH // 8 * WIDTH  # pairs by which fetching from memory leads
 
