@@ -10,7 +10,6 @@ import os
 import re
 import secrets
 import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,6 +21,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 import voxatom
+from benchmarks.harness import VOXATOM
 from benchmarks.voiceprints import crowded, ten_seconds
 
 CLIENTS = 16
@@ -77,16 +77,7 @@ def main() -> None:
         gallery = crowded(Path(name, "voices.db"), 1000)
         audio = ten_seconds("john-2", Path(name)).read_bytes()
         assert gallery.verify("john", audio)
-        command = [
-            sys.executable,
-            "-m",
-            "voxatom",
-            "serve",
-            "--gallery",
-            gallery.path,
-            "--port=0",
-            "--jobs=1",
-        ]
+        command = [*VOXATOM, "serve", "--gallery", gallery.path, "--port=0", "--jobs=1"]
         environment = os.environ | {"VOXATOM_TOKEN": token}
         with psutil.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
             try:

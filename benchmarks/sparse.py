@@ -1,8 +1,6 @@
 """OMP and K-SVD at the thesis's sizes, on simulated supervectors: their cost does not depend on the data."""
 
-from concurrent.futures import ProcessPoolExecutor
 from functools import cache
-from multiprocessing import get_context
 
 import numpy as np
 
@@ -62,12 +60,6 @@ def one_vector() -> Timing:
 
 @row("OMP, the pursuit alone", peer="SPAMS", goal=2)
 def pursuit() -> Timing:
-    """In a new process: whether SPAMS returns empty codes depends on what its memory held before."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-        return fresh.submit(beside_spams).result()
-
-
-def beside_spams() -> Timing:
     """SPAMS takes no Gram matrix, so it gets the problem in the atoms' span, less its time at sparsity 1."""
     spams = peer_module("spams")
     dictionary, vectors = coding_problem()
@@ -76,7 +68,8 @@ def beside_spams() -> Timing:
     examples = np.asfortranarray(np.linalg.solve(atoms, correlations.T))
 
     def theirs(sparsity: int = SPARSITY) -> np.ndarray:
-        return spams.omp(examples, atoms.T, L=sparsity, numThreads=1).T.toarray()
+        # Unless both bounds are given, it returns empty codes at random.
+        return spams.omp(examples, atoms.T, L=sparsity, eps=0.0, lambda1=0.0, numThreads=1).T.toarray()
 
     def ours() -> np.ndarray:
         return omp_from_gram(gram, correlations, sparsity=SPARSITY).dense()

@@ -156,12 +156,11 @@ class Planner:
         return self._plans.setdefault(digest(str(path), str(overlay), repr(settings), plan.output.name), plan)
 
     def _protocol(self, listed: TrialList) -> tuple[Protocol, Speakers]:
-        corpus, trials = (
-            read_corpus(self.data / (listed.corpus or self.design.test)),
-            read_trials(self.data / listed.trials),
-        )
+        corpus = read_corpus(self.data / (listed.corpus or self.design.test))
+        trials = read_trials(self.data / listed.trials)
         enrolments = None if listed.enroll is None else read_enrolments(self.data / listed.enroll)
         protocol = Protocol.find(corpus, trials, enrolments, known_targets=listed.known_targets)
+        trials = protocol.trials  # numbered anew
         names = [
             *(utterances[0].speaker for utterances in protocol.enrolments),
             *(u.speaker for u in protocol.tests),
@@ -169,7 +168,6 @@ class Planner:
         if not all(names):
             return protocol, keys.speakers_of(trials, keys.truth_of(trials, Cost())[0])
         numbers = number(np.array(names))
-        trials = protocol.trials
         return protocol, Speakers(numbers[trials.models], numbers[len(protocol.enrolments) + trials.tests])
 
     def _copies(self, name: str) -> tuple[Copy, Copy]:

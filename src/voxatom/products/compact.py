@@ -1,4 +1,4 @@
-"""Inner products of rows that are rounded to 16 bits, in half the memory and 1.6 times as fast as floats.
+"""Inner products of rows that are rounded to 16 bits, in half the memory and 1.5 times as fast as floats.
 
 Rounding moves a row by 1.4 parts in 10,000 of its length, in a random direction. Over d dimensions that moves
 a cosine by 2e-4 / sqrt(d), which for a supervector is about float32's own rounding.
