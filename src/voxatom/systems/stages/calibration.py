@@ -81,9 +81,9 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
             job.note("Sessions are not labelled, so each recording counts as one. If not, LLRs are too bold.")
         scored = job.workers.map_here(lambda drawn: self._play(job.node, dev, drawn), rounds, "Calibrating")
         targets = np.concatenate([drawn.targets for drawn in rounds])
-        alone, with_rivals = (
-            train_calibration(scores, circumstances, targets, prior=self.prior)
-            for scores, circumstances in concatenate(list(scored))
+        alone, with_rivals = job.workers.map_here(
+            lambda played: train_calibration(played[0], played[1], targets, prior=self.prior),
+            concatenate(list(scored)),
         )
         return Calibrations(alone, with_rivals, Experience.of(job.node.rows(dev)))
 
