@@ -1,5 +1,8 @@
 """What keeps memory bounded must not change a result."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 import soundfile
@@ -86,3 +89,15 @@ def test_many_models_are_scored_in_turns_with_the_same_scores(small_model, tiny_
     in_turns, turns = run()
     assert 1 < turns < 12
     np.testing.assert_allclose(in_turns, together, atol=1e-3)
+
+
+def test_a_blocks_values_are_freed_without_the_garbage_collector(small_model, examples):
+    model = voxatom.load(small_model)
+    gc.disable()
+    try:
+        (batch,) = model.embed([examples / "lj-1.opus"]).values()
+        vectors = weakref.ref(batch.value)
+        del batch
+        assert vectors() is None
+    finally:
+        gc.enable()

@@ -67,8 +67,7 @@ def main() -> None:
     logging.getLogger("voxatom").addHandler(notes)
     logging.getLogger("voxatom.jit").setLevel(logging.INFO)  # says when the first run is compiling
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed, as on Ctrl-C
-    gc.set_threshold(20_000)  # numba's many objects are not walked again and again as it loads,
-    atexit.register(gc.freeze)  # nor once more at the end
+    atexit.register(gc.freeze)  # or leaving would spend a tenth of a second on numba's objects
     try:
         app(prog_name="voxatom")
     except VoxatomError as error:

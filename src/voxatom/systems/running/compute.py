@@ -38,19 +38,8 @@ def compute(wanted: Sequence[Node], block: Block, cache: Cache | None = None, *,
     """
     known: Known = {}
     missing: dict[Node, None] = {}
+    _find(wanted, block, cache, known, missing)
 
-    def find(node: Node) -> None:
-        if node.name in known or node in missing:
-            return
-        if cache and (batch := cache.load(digest(node.key, block.key))) is not None:
-            known[node.name] = batch
-            return
-        for needed in node.inputs:
-            find(needed)
-        missing[node] = None
-
-    for node in wanted:
-        find(node)
     # Audio, spectra and frames are never held for a whole block unless they are wanted themselves.
     held = [node for node in missing if node in wanted or node.kind not in GROWING]
     early = [node for node in held if not node.inputs or node.stage.takes in GROWING]
@@ -86,6 +75,23 @@ class Screen:
         for line in fresh:
             log.warning("Skipped %s", line)
         self.skipped.update(fresh)
+
+
+def _find(
+    nodes: Sequence[Node], block: Block, cache: Cache | None, known: Known, missing: dict[Node, None]
+) -> None:
+    """Load what the cache has, and list the other nodes after their inputs.
+
+    As a closure this would refer to itself, and hold each block's values until the next garbage collection.
+    """
+    for node in nodes:
+        if node.name in known or node in missing:
+            continue
+        if cache and (batch := cache.load(digest(node.key, block.key))) is not None:
+            known[node.name] = batch
+        else:
+            _find(node.inputs, block, cache, known, missing)
+            missing[node] = None
 
 
 def _listen(wanted: list[Node], block: Block) -> Known:
