@@ -173,3 +173,10 @@ def test_entries_read_together_are_those_read_alone(tmp_path_factory, shapes, ra
     if len(set(shapes)) > 1:
         with pytest.raises(VoxatomError, match="differ in shape"):
             load_stacked([one.stored for one in corpus])
+
+
+def test_the_headings_of_measures_may_be_in_any_case(tmp_path):
+    write_archive(tmp_path / "x.ark", [({"utterance": "a"}, np.ones(3))])
+    (tmp_path / "x.ark.tsv").write_text("Utterance\tSeconds\tLow edge\tMade By\na\t8.5\t100\tabc\n")
+    (one,) = read_corpus(tmp_path / "x.ark")
+    assert (one.stored.measures, one.stored.made_by) == ((("seconds", 8.5), ("low_edge", 100)), "abc")

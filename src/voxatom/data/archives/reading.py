@@ -24,7 +24,12 @@ from voxatom.data.utterances import Utterance, gender_of
 from voxatom.errors import VoxatomError
 
 SUFFIXES = (".ark", ".scp", ".npz", ".parquet", ".htk")
-_LABELS = Form("table of labels", SPELLINGS | {"utterance": SPELLINGS["utterance"] + " key"}, ("utterance",))
+_OWN_HEADINGS = {name: name.replace("_", "") for name in (*MEASURES, "made_by")}
+_LABELS = Form(
+    "table of labels",
+    SPELLINGS | _OWN_HEADINGS | {"utterance": SPELLINGS["utterance"] + " key"},
+    ("utterance",),
+)
 _ENTRY = re.compile(
     r"(.+?)(?::(\d{1,15}))?(?:\[(?:(\d{1,9}):(\d{1,9})|:)?(?:,(?:(\d{1,9}):(\d{1,9})|:))?\])?"
 )
