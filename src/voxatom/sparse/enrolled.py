@@ -59,6 +59,11 @@ class Enrolment:
         Args:
             rivals: Code each test over every enrolled model at once. If not, over the claimed one alone.
         """
+        if rivals and len(self.enrolled) > MAX_RIVAL_ATOMS:
+            raise LimitError(
+                f"{len(self.enrolled):,} enrolled atoms are too many to score as rivals: the limit is "
+                f"{MAX_RIVAL_ATOMS:,}. Score each trial alone."
+            )
         order = check_trials(models, len(self._starts) - 1, rows, len(tests))
         models, rows = models[order].astype(np.int64), rows[order].astype(np.int64)
         tests = tests.astype(np.float32, copy=False)
@@ -141,11 +146,6 @@ class Enrolment:
     def _among_rivals(self) -> tuple[Floats, Mask]:
         """The Gram matrix of [background | enrolled], and which of those atoms are each model's twins."""
         size, atoms = len(self.background), self.enrolled.atoms
-        if len(atoms) > MAX_RIVAL_ATOMS:
-            raise LimitError(
-                f"{len(atoms):,} enrolled atoms are too many to score as rivals: the limit is "
-                f"{MAX_RIVAL_ATOMS:,}. Score each trial alone."
-            )
         gram = np.empty((size + len(atoms),) * 2, np.float32)
         gram[:size, :size] = self.background.gram
         gram[size:, :size] = self._appended[:, :size]
