@@ -37,7 +37,9 @@ def rng():
 def _private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VOXATOM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("VOXATOM_HOME", str(tmp_path_factory.mktemp("home")))
         patch.delenv("VOXATOM_REVISION", raising=False)
+        patch.delenv("VOXATOM_MODEL", raising=False)
         yield
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import voxatom
 from recipes.built_in import channels, corpora
-from voxatom.models.model import BUILT_IN
+from voxatom.models.names import BUILT_IN
 
 CREDITS = [
     "LibriSpeech: Panayotov, Chen, Povey and Khudanpur, OpenSLR 12, CC BY 4.0",

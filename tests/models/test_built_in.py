@@ -8,7 +8,7 @@ import voxatom
 from recipes.card.channels import SURROUNDINGS
 from recipes.non_speech import KINDS, RATE
 from voxatom.audio.augment import filters
-from voxatom.models.model import BUILT_IN
+from voxatom.models.names import BUILT_IN
 
 TIME = np.arange(6 * RATE) / RATE
 

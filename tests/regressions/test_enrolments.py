@@ -18,7 +18,7 @@ def test_they_outlast_a_restart_an_added_recording_and_a_new_built_in_model(
     before = voxatom.Gallery(path).verify("john", test)
     assert before.decision == "accept"
 
-    monkeypatch.setattr(models, "_built_in", lambda: voxatom.load(small_model))
+    monkeypatch.setattr(models, "built_in", lambda: voxatom.load(small_model))
     upgraded = voxatom.Gallery(path)
     assert upgraded.verify("john", test).llr == pytest.approx(before.llr)
     upgraded.enroll("john", voxatom.as_source(examples / "john-2.opus", end=5))

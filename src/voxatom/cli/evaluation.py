@@ -158,12 +158,13 @@ def calibrate(
         return fuse(
             [source], out, key, applied, cost_name, priors, miss_cost, false_alarm_cost, layout, as_json
         )
-    from voxatom.models.model import BUILT_IN, MODEL_FILE
+    from voxatom.models.model import MODEL_FILE
+    from voxatom.models.names import model_file
     from voxatom.report.forecast import forecast
 
     cost = _cost(cost_name, priors, miss_cost, false_alarm_cost)
     cost = replace(cost, known_share=None, partitions=(), second=None)
-    check_output(out, MODEL_FILE, [source, model or BUILT_IN])
+    check_output(out, MODEL_FILE, [source, model_file(model)])
     try:
         corpus = voxatom.read_corpus(source, run_commands=run_commands)
     except VoxatomError as error:

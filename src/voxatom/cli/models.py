@@ -49,7 +49,7 @@ def train(
 
 
 def info(
-    model: Annotated[Path | None, Argument(help="A model file. Without it, the built-in model.")] = None,
+    model: Annotated[Path | None, Argument(help=options.MODEL)] = None,
     as_json: options.Json = False,
 ) -> None:
     """Describe a model on one screen: its data, its calibration and its stages."""

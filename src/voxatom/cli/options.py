@@ -9,7 +9,8 @@ CorpusPath = Annotated[
     Path,
     Argument(metavar="CORPUS", help="A table, a Kaldi or Lhotse folder, or a speaker/[session/]file tree."),
 ]
-ModelPath = Annotated[Path | None, Option("--model", help="A model file. Without it, the built-in model.")]
+MODEL = "A model file, or a name from `voxatom models`. Without it, $VOXATOM_MODEL or the built-in model."
+ModelPath = Annotated[Path | None, Option("--model", metavar="MODEL", help=MODEL)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[int | None, Option(min=1, help="Tasks to run at once. Without it, one for each core.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]

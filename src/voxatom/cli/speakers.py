@@ -138,7 +138,10 @@ def rebuild(
     force: Annotated[bool, Option("--force", help="Go ahead even if that drops a recalibration.")] = False,
 ) -> None:
     """Change the gallery's model. Unless only the calibration differs, this needs the kept audio."""
+    from voxatom.models.names import default_model
+
     opened = _opened(gallery)
     with progress_bar() as progress:
         opened.rebuild(model, force=force, progress=progress)
-    print(f"{gallery} now uses {model or 'the built-in model'}, for {len(opened):,} speakers.")
+    name = model or default_model() or "the built-in model"
+    print(f"{gallery} now uses {name}, for {len(opened):,} speakers.")

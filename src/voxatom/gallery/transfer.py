@@ -13,7 +13,7 @@ from voxatom.gallery.results import Enrolled
 from voxatom.gallery.spool import Spool, spooling
 from voxatom.gallery.store import Store, hear_alike
 from voxatom.gallery.tables import Tables
-from voxatom.models.model import Model, load
+from voxatom.models.model import Model, built_in
 from voxatom.systems.runtime.workers import Progress
 
 _GALLERY = FileKind("a gallery", b"SQLite format 3", private=True)
@@ -58,7 +58,7 @@ def rebuild(store: Store, model: Model, *, force: bool, progress: Progress | Non
 
 
 def upgrade_advice(tables: Tables, model: Model) -> str | None:
-    if model.provenance.system != "built-in" or hear_alike(model, load()):
+    if model.provenance.system != "built-in" or hear_alike(model, built_in()):
         return None
     advice = "This gallery has an earlier built-in model, which makes more mistakes than today's. "
     if lacking := [tables.name(speaker) for speaker in sorted(tables.lacking_audio())]:

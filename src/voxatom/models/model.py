@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,10 +14,12 @@ from voxatom.data.corpus import Utterance
 from voxatom.errors import VoxatomError
 from voxatom.files import FileKind, PathLike, replacing
 from voxatom.models.migration import from_format_1
+from voxatom.models.names import BUILT_IN, model_file
 from voxatom.models.plan import make_node
 from voxatom.stages import stage_name
 from voxatom.systems import storage
 from voxatom.systems.graph import ancestry
+from voxatom.systems.keys import file_stamp
 from voxatom.systems.recordings import Recordings
 from voxatom.systems.runtime.compute import compute
 from voxatom.systems.stage import Node
@@ -25,7 +27,6 @@ from voxatom.systems.values import Kind, ScorerInputs, concatenate
 
 FORMAT = 2
 MODEL_FILE = FileKind("a model", rb'.{8}\{"__metadata__":\{"voxatom":')
-BUILT_IN = Path(__file__).with_name("built-in.voxatom")
 
 
 @dataclass(frozen=True)
@@ -117,16 +118,31 @@ ModelLike: TypeAlias = Model | PathLike | bytes | None
 
 
 def load(model: ModelLike = None) -> Model:
-    """Open a model from its file or that file's bytes. With no argument, open the built-in one."""
+    """Open a model by its name, its file or that file's bytes. The default is $VOXATOM_MODEL, or built in."""
     if isinstance(model, Model):
         return model
-    if model is None:
-        return _built_in()
+    if isinstance(model, bytes):
+        return _read(model)
+    if (path := model_file(model)) == BUILT_IN:
+        return built_in()
+    return _read(path) if model and Path(model) == path else _held(path, file_stamp(path))
+
+
+@cache
+def built_in() -> Model:
+    return _read(BUILT_IN)
+
+
+@lru_cache(maxsize=2)
+def _held(path: Path, _stamp: object) -> Model:
+    """A model that is named or is the default stays open, since its callers have no `Model` to pass."""
+    return _read(path)
+
+
+def _read(model: Path | bytes) -> Model:
     name = "The model" if isinstance(model, bytes) else str(model)
-    if not isinstance(model, bytes) and not Path(model).is_file():
-        raise VoxatomError(f"{name}: there is no such model file. `voxatom train` makes one.")
     try:
-        header, tensors = storage.from_bytes(model) if isinstance(model, bytes) else storage.read(Path(model))
+        header, tensors = storage.from_bytes(model) if isinstance(model, bytes) else storage.read(model)
         if (version := header["format"]) <= FORMAT:
             if header.pop("checksum", None) not in (None, storage.checksum(header, tensors)):
                 raise ValueError("its checksum is wrong")
@@ -147,11 +163,6 @@ def load(model: ModelLike = None) -> Model:
     raise VoxatomError(
         f"{name} has format {version}, and this voxatom reads up to {FORMAT}: upgrade voxatom."
     )
-
-
-@cache
-def _built_in() -> Model:
-    return load(BUILT_IN)
 
 
 def _assemble(header: _Header, tensors: storage.Tensors) -> Model:

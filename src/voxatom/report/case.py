@@ -13,7 +13,8 @@ from voxatom.audio.source import WHOLE, Source
 from voxatom.files import PathLike
 from voxatom.metrics.strength import SCALE, SCALE_SOURCE, Strength
 from voxatom.metrics.validation import Validation
-from voxatom.models.model import BUILT_IN, Model, ModelLike
+from voxatom.models.model import Model, ModelLike
+from voxatom.models.names import model_file
 from voxatom.report import case_plots, page
 from voxatom.report.drawing import svg
 from voxatom.systems.stage import Pairs
@@ -163,7 +164,7 @@ def _method(sources: Sequence[Source], model: Model, given: ModelLike) -> Iterat
             page.sha256(given if isinstance(given, bytes) else given.to_bytes()),
         )
     else:
-        file, digest = str(given or "The built-in model"), page.sha256(Path(given or BUILT_IN))
+        file, digest = str(given or "The built-in model"), page.sha256(model_file(given))
 
     def counted(counts: dict[str, int]) -> str:
         return ", ".join(f"{count:,} {what}" for what, count in counts.items())

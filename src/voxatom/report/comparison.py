@@ -3,6 +3,7 @@
 from voxatom.audio.source import AudioLike, as_source
 from voxatom.files import PathLike, check_output
 from voxatom.models.model import ModelLike, load
+from voxatom.models.names import default_model
 from voxatom.tasks import compare as task
 from voxatom.tasks.voices import chosen
 
@@ -46,5 +47,5 @@ def compare(
     if report is not None:
         from voxatom.report.case import write_case
 
-        write_case(report, sources, verdict, loaded, model)
+        write_case(report, sources, verdict, loaded, model or default_model())
     return verdict

@@ -11,7 +11,7 @@ from voxatom.arrays import Floats, Indices, Mask, number
 from voxatom.data.corpus import Utterance
 from voxatom.diarization.windows import HOP, WINDOWS_PER_SECOND, embed_windows
 from voxatom.features.spectra import FRAMES_PER_SECOND
-from voxatom.models.model import load
+from voxatom.models.model import built_in
 from voxatom.stages.embeddings.tdnn import Tdnn, built_in_criteria
 from voxatom.systems.graph import ancestry
 from voxatom.systems.recordings import Block
@@ -78,7 +78,7 @@ def listen(
 
 @cache
 def built_in_network() -> Node[Network]:
-    (node,) = (node for node in ancestry([load().output]) if isinstance(node.stage, Tdnn))
+    (node,) = (node for node in ancestry([built_in().output]) if isinstance(node.stage, Tdnn))
     return node  # type: ignore[return-value]
 
 
