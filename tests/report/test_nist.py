@@ -93,3 +93,27 @@ def test_a_key_whose_rule_is_not_implemented_is_refused(cost, dropped, message, 
     trials = trials.drop(dropped).with_columns(source_type_match=pl.lit("Y"), language_match=pl.lit("Y"))
     with pytest.raises(VoxatomError, match=message):
         evaluate(saved(trials), cost=cost)
+
+
+def test_the_key_of_2016_is_not_pooled_in_silence(trials, saved):
+    key = trials.select("modelid", "targettype", "LLR", segment="segmentid", side=pl.lit("a"))
+    with pytest.raises(VoxatomError, match=r"lacks the columns .*: gender, num_enroll_segs"):
+        evaluate(saved(key), cost="sre16")
+
+
+def test_same_source_trials_of_an_audio_visual_key_are_refused(trials, tmp_path):
+    matches = pl.col("phone_num_match")
+    key = trials.select(
+        "modelid",
+        "segmentid",
+        "targettype",
+        "gender",
+        "LLR",
+        source_type_match=matches,
+        language_match=matches,
+    )
+    key.write_csv(path := tmp_path / "sre24_audio-visual_eval_trial_key.tsv", separator="\t")
+    with pytest.raises(VoxatomError, match="audio-visual trials"):
+        evaluate(path, cost="sre24")
+    key.filter(source_type_match="N").write_csv(path, separator="\t")
+    assert evaluate(path, cost="sre24").targets == len(key.filter(source_type_match="N", targettype="target"))

@@ -47,7 +47,7 @@ def standard_id(name: str) -> str:
 
 def layout_of(table: Table) -> Layout:
     columns, headings = table.columns, [heading.lower() for heading in table.header]
-    if "modelid" in headings and "segmentid" in headings:
+    if "modelid" in headings and {"segmentid", "segment"} & set(headings):  # the second in 2016
         return "sre16"
     if "model_id" in headings and "side" in columns:
         return "sre12"

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -36,10 +37,15 @@ def keyed(files: Sequence[Scores | PathLike], key: Trials | PathLike | None) -> 
     return trials, columns
 
 
+def by_heading(key: Trials) -> dict[str, Column]:
+    """The key's further columns, under their headings in lower case."""
+    return {heading.lower(): values for heading, values in key.columns.items()}
+
+
 def column(key: Trials, name: str) -> Column:
     """A column of the key by its heading, in any case."""
     sides = {"model": Column(key.model_ids, key.models), "test": Column(key.test_ids, key.tests)}
-    columns = {heading.lower(): values for heading, values in {**key.columns, **sides}.items()}
+    columns = by_heading(key) | sides
     if name.lower() not in columns:
         have = ", ".join(map(quoted, columns))
         raise VoxatomError(f"{key.name} has no column {quoted(name)}. Choose from: {have}.")
@@ -62,7 +68,7 @@ def truth_of(key: Trials, cost: Cost) -> tuple[Truth, Cost]:
     cost, parts = _parts(key, key.targets, cost)
     if any(cost.partitions == named.partitions for named in COSTS.values()):
         _check_rule(key, key.targets, cost)
-        cost = replace(cost, partitions=tuple(name for name in cost.partitions if name in _headings(key)))
+        cost = replace(cost, partitions=tuple(name for name in cost.partitions if name in by_heading(key)))
     partitions = None if parts is None else parts + 1
     for name in cost.partitions:
         values = column(key, name)
@@ -81,7 +87,7 @@ def _parts(key: Trials, targets: Mask, cost: Cost) -> tuple[Cost, Indices | None
     if not cost.source:
         return cost, None
     sources = [_holds(key, "data_source", part.source) for part in cost.parts]
-    if "data_source" not in _headings(key):
+    if "data_source" not in by_heading(key):
         sources[0] = ~_holds(key, "source_type", "afv")
     if (others := ~np.any(sources, axis=0)).any():
         names = " or ".join(quoted(part.source) for part in cost.parts)
@@ -94,9 +100,9 @@ def _parts(key: Trials, targets: Mask, cost: Cost) -> tuple[Cost, Indices | None
 
 def _check_rule(key: Trials, targets: Mask, cost: Cost) -> None:
     """Refuse a key on which one of NIST's costs with partitions might differ from NIST's own figure."""
-    if not cost.partitions or "partition" in _headings(key):
+    if not cost.partitions or "partition" in by_heading(key):
         return
-    missing = [name for name in cost.partitions if name not in ("partition", *_headings(key))]
+    missing = [name for name in cost.partitions if name not in ("partition", *by_heading(key))]
     if missing and key.layout == "sre16":
         priors = " and ".join(f"{prior:g}" for prior in cost.priors)
         raise VoxatomError(
@@ -111,6 +117,9 @@ def _check_rule(key: Trials, targets: Mask, cost: Cost) -> None:
         raise _no_rule(key, rows, "models that are enrolled on three segments")
     if (rows := _holds(key, "data_source", "vast")).any():
         raise _no_rule(key, rows, 'trials whose data_source is "vast"')
+    # Only NIST's name for the file tells the tracks apart.
+    if "audio-visual" in Path(key.name).name and (rows := _holds(key, "source_type_match", "y")).any():
+        raise _no_rule(key, rows, "audio-visual trials whose source_type_match is Y")
 
 
 def _no_rule(key: Trials, rows: Mask, what: str) -> VoxatomError:
@@ -120,15 +129,10 @@ def _no_rule(key: Trials, rows: Mask, what: str) -> VoxatomError:
     )
 
 
-def _headings(key: Trials) -> set[str]:
-    return {heading.lower() for heading in key.columns}
-
-
 def _holds(key: Trials, name: str, value: str) -> Mask:
     """Which trials have this value, in any case. None do if the key lacks the column."""
-    if name not in _headings(key):
+    if (values := by_heading(key).get(name)) is None:
         return np.zeros(len(key), bool)
-    values = column(key, name)
     return np.array([own.lower() == value for own in values.names])[values.codes]
 
 

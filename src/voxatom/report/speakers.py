@@ -13,6 +13,7 @@ from voxatom.data.trials import Trials, read_enrolments
 from voxatom.errors import VoxatomError
 from voxatom.files import PathLike
 from voxatom.metrics.bootstrap import FEWEST_SPEAKERS, Speakers
+from voxatom.report.keys import by_heading
 from voxatom.tasks.protocols import Protocol
 
 COLUMNS = "model_speaker_id", "test_speaker_id"
@@ -86,8 +87,7 @@ def _in_corpus(protocol: Protocol | None) -> tuple[Speakers, str] | None:
 
 
 def _in_columns(key: Trials) -> tuple[Speakers, str] | None:
-    columns = {heading.lower(): values for heading, values in key.columns.items()}
-    models, tests = map(columns.get, COLUMNS)
+    models, tests = map(by_heading(key).get, COLUMNS)
     if not (models and tests and all(models.names + tests.names)):
         return None
     return _numbered(models.names, models.codes, tests.names, tests.codes), "in the key's columns"
@@ -109,8 +109,8 @@ def _all_told_apart(joined: Speakers, key: Trials) -> bool:
     assert key.targets is not None
     if _contradicted(joined, key.targets).any():
         return False
-    genders = next((c.codes for name, c in key.columns.items() if name.lower() == "gender"), None)
-    parts = [slice(None)] if genders is None else [genders == gender for gender in np.unique(genders)]
+    genders = by_heading(key).get("gender")
+    parts = [genders.codes == code for code in np.unique(genders.codes)] if genders else [slice(None)]
     counts = np.array([joined[part].count for part in parts])
     if counts.sum() > joined.count:  # Some trials are across genders.
         counts = np.array([joined.count])
