@@ -115,6 +115,17 @@ def test_kept_voiceprints_stay_within_their_room(dozen):
             assert 4 <= len(roster._kept) <= 6
 
 
+def test_a_small_gallery_keeps_everyone_joined_until_it_changes(dozen, clips):
+    def everyone():
+        with dozen._store.reading() as tables:
+            return dozen._store.current(tables)[1].voiceprints(tables, np.arange(1, 13))
+
+    before = everyone()
+    assert everyone() is before
+    voxatom.Gallery(dozen.path).enroll("lj95", clips["lj95"][4], force=True)
+    assert everyone().rows.count.sum() == before.rows.count.sum() + 1
+
+
 def test_calls_take_an_open_file_a_channel_and_a_span(dozen, clips):
     ours, theirs = (soundfile.read(clips[name][4], frames=40_000)[0] for name in ("lj95", "john95"))
     with clips["lj95"][4].open("rb") as file:

@@ -1,9 +1,10 @@
 """Whom a test is scored against, and the voiceprints that a process keeps between calls."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from voxatom.arrays import Indices
-from voxatom.gallery.errors import DamageError
 from voxatom.gallery.recordings import Recording, decode
 from voxatom.gallery.sketches import sketch
 from voxatom.gallery.tables import Holdings, Tables
@@ -24,6 +25,11 @@ def nearest(tables: Tables, voice: ScorerInputs, count: int) -> Indices:
     return np.sort(speakers[ours.nearest(tables.register.sketches(), len(speakers), count)])
 
 
+class _Kept(NamedTuple):
+    voiceprint: Voiceprints
+    size: int
+
+
 class Roster:
     """Makes voiceprints from stored recordings, and keeps the latest up to `room` bytes.
 
@@ -32,31 +38,40 @@ class Roster:
 
     def __init__(self, scorer: Node, room: int = 400_000_000) -> None:
         self.scorer, self._room = scorer, room
-        self._kept: dict[Holdings, Voiceprints] = {}
+        self._kept: dict[Holdings, _Kept] = {}
+        self._everyone: dict[tuple[Holdings, ...], Voiceprints] = {}
 
     def voiceprints(self, tables: Tables, speakers: Indices) -> Voiceprints:
-        keys = {speaker: tables.holdings(speaker) for speaker in speakers.tolist()}
-        missing = [speaker for speaker, key in keys.items() if key not in self._kept]
-        while missing:
-            for speaker, voiceprint in self._enrol_some(tables, missing).items():
-                self._kept[keys[speaker]] = voiceprint
-                self._room -= size_of(voiceprint)
-        chosen = {key: self._kept.pop(key) for key in keys.values()}
-        while self._room < 0 and self._kept:
-            self._room += size_of(self._kept.pop(next(iter(self._kept))))
-        self._kept |= chosen
-        return concatenate(list(chosen.values()))
+        """A small gallery's calls all get the same object, on which the scorers keep what they derive."""
+        keys = tuple(map(tables.holdings, speakers.tolist()))
+        if len(keys) != tables.count() or len(keys) > SHORTLIST:
+            return self._joined(tables, keys)
+        if keys not in self._everyone:
+            self._everyone = {keys: self._joined(tables, keys)}
+        return self._everyone[keys]
 
-    def _enrol_some(self, tables: Tables, waiting: list[int]) -> dict[int, Voiceprints]:
-        """Take one block of speakers off the list."""
-        speakers: list[int] = []
+    def _joined(self, tables: Tables, keys: tuple[Holdings, ...]) -> Voiceprints:
+        missing = [key for key in keys if key not in self._kept]
+        while missing:
+            self._enrol_some(tables, missing)
+        chosen = {key: self._kept.pop(key) for key in keys}
+        while self._room < 0 and self._kept:
+            self._room += self._kept.pop(next(iter(self._kept))).size
+        self._kept |= chosen
+        return concatenate([kept.voiceprint for kept in chosen.values()])
+
+    def _enrol_some(self, tables: Tables, waiting: list[Holdings]) -> None:
+        """Take one block of speakers off the list, and keep their voiceprints."""
+        keys: list[Holdings] = []
         recordings: list[Recording] = []
         owners: list[int] = []
         while waiting and len(owners) < _BLOCK:
-            if not (own := tables.recordings(waiting[-1])):
-                raise DamageError("a speaker's recordings are missing. Restore a backup")
+            own = tables.recordings(waiting[-1].speaker)
             recordings += own
-            owners += [len(speakers)] * len(own)
-            speakers.append(waiting.pop())
+            owners += [len(keys)] * len(own)
+            keys.append(waiting.pop())
         voiceprints = self.scorer.enrol(decode(recordings), np.array(owners))
-        return {speaker: take(voiceprints, np.array([row])) for row, speaker in enumerate(speakers)}
+        size = size_of(voiceprints) // len(keys)
+        for row, key in enumerate(keys):
+            self._kept[key] = _Kept(take(voiceprints, np.array([row])), size)
+            self._room -= size

@@ -4,7 +4,7 @@ import hashlib
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 from voxatom.data.text import quoted
 from voxatom.gallery.errors import DamageError, NotEnrolledError
@@ -16,8 +16,12 @@ from voxatom.gallery.register import Register
 from voxatom.gallery.results import RecordingInfo, Speaker
 from voxatom.gallery.sketches import sketch
 
-Holdings: TypeAlias = tuple[int, tuple[tuple[str, int], ...]]
-"""A speaker's number, and the id and checksum of each of their recordings."""
+
+class Holdings(NamedTuple):
+    """A speaker's number, and the id and checksum of each of their recordings."""
+
+    speaker: int
+    recordings: tuple[tuple[str, int], ...]
 
 
 def model_checksum(content: bytes) -> str:
@@ -97,11 +101,13 @@ class Tables:
         return {speaker for (speaker,) in self._rows(query, (int,))}
 
     def holdings(self, speaker: int) -> Holdings:
-        return speaker, tuple(self._own(speaker, "id, checksum", (str, int)))
+        return Holdings(speaker, tuple(self._own(speaker, "id, checksum", (str, int))))
 
     def recordings(self, speaker: int) -> list[Recording]:
         """Without their audio."""
-        return list(self._recordings(speaker, "NULL"))
+        if not (recordings := list(self._recordings(speaker, "NULL"))):
+            raise DamageError("a speaker's recordings are missing. Restore a backup")
+        return recordings
 
     def recordings_with_audio(self, speaker: int) -> Iterator[Recording]:
         """One at a time, as audio is large."""
@@ -170,9 +176,7 @@ class Tables:
             yield recording
 
     def _sketch(self, speaker: int) -> bytes:
-        if not (recordings := self.recordings(speaker)):
-            raise DamageError("a speaker's recordings are missing. Restore a backup")
-        return sketch(decode(recordings)).bits.tobytes()
+        return sketch(decode(self.recordings(speaker))).bits.tobytes()
 
     def _own(self, speaker: int, columns: str, types: tuple[Any, ...]) -> Iterator[Any]:
         """Some columns of a speaker's recordings, the oldest first."""
