@@ -88,7 +88,7 @@ class Speech:
         with TemporaryDirectory() as name:
             gallery = voxatom.Gallery(Path(name, "voices.db"), model=self.model)
             voices = [(str(place), self.recordings(rows)) for place, rows in enumerate(enrolments)]
-            gallery._admit(voices, self.model, "everything")
+            gallery._store.admit(voices, self.model, "everything")
             yield gallery
 
     def _voiceprints(self, enrolments: list[np.ndarray]) -> Voiceprints:
@@ -184,10 +184,9 @@ def whole_corpus(folder: Path, model: voxatom.Model) -> None:
     logging.getLogger("voxatom").setLevel(logging.ERROR)
     with TemporaryDirectory() as name:
         enrolled = voxatom.Gallery(Path(name, "voices.db"), model=model).enroll_corpus(folder, jobs=1)
-    causes = Counter(doubt.cause for speaker in enrolled for doubt in speaker.doubtful)
-    print(
-        f"Corpus: {sum(speaker.added for speaker in enrolled):,} recordings enrolled, doubts {dict(causes)}"
-    )
+    causes = Counter(one.cause for speaker in enrolled for one in (*speaker.objections, *speaker.left_out))
+    added = sum(speaker.added for speaker in enrolled)
+    print(f"Corpus: {added:,} recordings enrolled, objections {dict(causes)}")
 
 
 def main() -> None:

@@ -119,12 +119,18 @@ def test_one_voice_is_heard_only_once(examples, monkeypatch):
     assert voxatom.compare(examples / "lj-1.opus", examples / "lj-2.opus")
 
 
+def test_a_corpus_is_enrolled_without_its_conversations(conversation, examples, tmp_path, caplog):
+    corpus = {"lj": [conversation, examples / "lj-1.opus"], "both": [conversation]}
+    (lj,) = voxatom.Gallery(tmp_path / "g").enroll_corpus(corpus, jobs=1)
+    assert [recording.label for recording in lj.recordings] == ["lj-1.opus"]
+    assert [(one.cause, one.recording) for one in lj.left_out] == [("several_voices", "talk.wav")]
+    assert caplog.text.count("talk.wav: it holds 2 voices") == 2
+
+
 def test_a_voice_is_enrolled_alone_and_then_named(conversation, speech, examples, gallery, tmp_path):
     with pytest.raises(RefusedError) as refusal:
         gallery.enroll("lj", conversation)
     assert refusal.value.objections[0].cause == "several_voices" and "lj" not in gallery
-    with pytest.raises(voxatom.AudioError, match="several voices"):
-        gallery.enroll_corpus({"lj": [conversation]}, jobs=1)
     assert [voice.name for voice in gallery.diarize(conversation).voices] == [None, "john"]
 
     (kept,) = gallery.enroll("l j", conversation, voice=1, keep_audio=True).recordings

@@ -113,7 +113,7 @@ def test_import_and_merge_need_the_same_evidence_in_any_batch(dozen, clips, scri
     assert causes(dozen.import_from, other.path) == ["unproven"] * 24  # the new names raise none
     assert causes(dozen.merge, "lj84", "lj95") == ["unproven"] * 3
     restored = voxatom.Gallery(tmp_path / "restored")
-    assert [len(one.doubtful) for one in restored.import_from(other.path)] == [2] * 12
+    assert [len(one.objections) for one in restored.import_from(other.path)] == [2] * 12
 
 
 def test_a_corpus_is_believed_unless_clearly_wrong(dozen, clips, scripted, caplog):
@@ -121,8 +121,8 @@ def test_a_corpus_is_believed_unless_clearly_wrong(dozen, clips, scripted, caplo
     scripted([20, 20, -15], -15, 9)
     assert causes(dozen.enroll_corpus, corpus) == ["unproven"]
     scripted([9, 9, -1], -1, 9)
-    doubtful = [doubt.recording for one in dozen.enroll_corpus(corpus) for doubt in one.doubtful]
-    assert doubtful == ["lj95-2-2.wav"] and "lj95-2-2.wav" in caplog.text
+    listed = [objection.recording for one in dozen.enroll_corpus(corpus) for objection in one.objections]
+    assert listed == ["lj95-2-2.wav"] and "lj95-2-2.wav" in caplog.text
     assert len(dozen.speaker("lj95").recordings) == 6
 
 

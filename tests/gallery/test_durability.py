@@ -59,7 +59,7 @@ def test_every_acknowledged_enrolment_survives_100_kills(dozen, rng):
         def enrol_for_ever(life=life, writer=writer):
             os.write(writer, b"\n")
             for name in (f"{life}.{number}" for number in itertools.count()):
-                dozen._admit([(name, recordings)], model, "everything")  # `enroll`, once the audio is heard
+                dozen._store.admit([(name, recordings)], model, "everything")  # the last step of `enroll`
                 os.write(writer, f"{name}\n".encode())
 
         child = forked(enrol_for_ever)

@@ -137,7 +137,7 @@ def test_export_and_import_keep_scores(dozen, clips, tmp_path):
 def test_export_and_import_hold_one_recordings_audio_at_a_time(dozen, tmp_path, rng):
     template = stored(dozen, "lj95")[0]
     large = (replace(template, id=rng.bytes(8).hex(), audio=bytes(500_000)) for _ in range(40))
-    dozen._admit([("lj95", large)], dozen.model, "everything")
+    dozen._store.admit([("lj95", large)], dozen.model, "everything")
     other = voxatom.Gallery(tmp_path / "other")
     tracemalloc.start()
     try:

@@ -49,7 +49,7 @@ def test_removal_leaves_no_bytes_however_pages_were_rebalanced(tiny_model, tmp_p
         return Recording(rng.bytes(8).hex(), text(), 5.0, "", values, rng.bytes(rng.integers(1100, 9000)))
 
     for _ in range(3):
-        gallery._admit([(text(), [recording()]) for _ in range(100)], tiny_model, "everything")
+        gallery._store.admit([(text(), [recording()]) for _ in range(100)], tiny_model, "everything")
         names = rng.permutation([speaker.name for speaker in gallery.speakers()])[:70].tolist()
         traces = [trace[:32] for name in names for trace in traces_of(gallery, name)]
         assert found(gallery, traces[:100]) > 90
@@ -68,7 +68,7 @@ def test_a_refused_recording_leaves_no_bytes(dozen, clips, rng):
         copy.id, "", 5.0, "", copy.values, b"refused voice" * 400_000
     )  # more than SQLite caches
     with pytest.raises(RefusedError):
-        dozen._admit([("new", [large])], dozen.model, "nothing")
+        dozen._store.admit([("new", [large])], dozen.model, "nothing")
     assert found(dozen, [b"refused voice"]) == 0 and dozen.path.stat().st_size == size
 
 

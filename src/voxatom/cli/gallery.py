@@ -19,7 +19,7 @@ GalleryPath = Annotated[Path, Option("--gallery", help="The gallery's file.")]
 Name = Annotated[str, Argument(metavar="NAME", help="The speaker's name.")]
 Audio = Annotated[str, Argument(metavar="AUDIO", help='An audio file, or "-" for standard input.')]
 NewModel = Annotated[Path | None, Option("--model", help="A new gallery's model: a name or a file.")]
-Force = Annotated[bool, Option("--force", help="Go ahead even if the voice or the name is in doubt.")]
+Force = Annotated[bool, Option("--force", help="Go ahead in spite of objections to the voice or the name.")]
 KeepAudio = Annotated[
     bool, Option("--keep-audio", help="Store the audio, to rebuild with a new model later.")
 ]

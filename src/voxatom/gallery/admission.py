@@ -55,16 +55,16 @@ def admit(tables: Tables, roster: Roster, voices: Voices, trust: Trust) -> list[
                 f"Found {speaker.speech_seconds:.2f} s of speech for {quoted(name)}. Enrolment needs "
                 f"at least {NEEDED_SECONDS:g} s: give more."
             )
-        objections = list(checks.objections(name, added)) if added and trust != "everything" else []
+        objections = tuple(checks.objections(name, added)) if added and trust != "everything" else ()
         refused += [one for one in objections if not checks.excuses(one)]
-        enrolled.append(Enrolled(**vars(speaker), added=added, repeated=repeated, doubtful=tuple(objections)))
+        enrolled.append(Enrolled(**vars(speaker), added=added, repeated=repeated, objections=objections))
     if refused:
         lines = [one.message for one in refused[:_LISTED]]
         lines += [f"There are {len(refused) - _LISTED:,} more objections."] * (len(refused) > _LISTED)
         lines.append("Nothing was enrolled. If you are sure of the names, give `force=True`.")
         raise RefusedError("\n".join(lines), tuple(refused))
-    for doubt in (doubt for speaker in enrolled for doubt in speaker.doubtful):
-        log.warning("Enrolled as labelled, but doubtful: %s", doubt.message)
+    for objection in (one for speaker in enrolled for one in speaker.objections):
+        log.warning("Enrolled as labelled, but check it: %s", objection.message)
     return enrolled
 
 
@@ -138,7 +138,7 @@ class _Checks:
             yield from self._by_voice(speaker, recordings, len(recordings) - added)
 
     def excuses(self, objection: Objection) -> bool:
-        """Whether the caller vouches for what is in doubt, and the evidence does not clearly contradict them.
+        """Whether the caller vouches for the label, and the evidence does not clearly contradict it.
 
         Clear evidence takes more in a larger batch, which is then wrongly refused no more often.
         """
@@ -209,5 +209,6 @@ def _unproven(name: str, label: str, whose: str, llr: float, caveat: str) -> Obj
         message = f"{quoted(label)} cannot be checked against {whose}. {caveat}"
     else:
         finding = "is not the voice of" if llr < _CLEARLY_ANOTHER else "may not be the voice of"
-        message = f"{quoted(label)} {finding} {whose} (LLR {llr:.1f}, where joining needs {JOINING_LLR:.1f})."
+        evidence = f"LLR {llr:z.1f}, where joining needs {JOINING_LLR:.1f}"
+        message = f"{quoted(label)} {finding} {whose} ({evidence})."
     return Objection("unproven", name, label, message, llr, JOINING_LLR)

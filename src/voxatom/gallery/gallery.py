@@ -13,21 +13,19 @@ from voxatom.data.text import quoted
 from voxatom.errors import AudioError, VoxatomError
 from voxatom.files import PathLike
 from voxatom.gallery import transfer
-from voxatom.gallery.admission import Trust, admit, similar_name
-from voxatom.gallery.errors import ConflictError, NotEnrolledError, Objection, RefusedError
+from voxatom.gallery.admission import admit, similar_name
+from voxatom.gallery.conversations import named
+from voxatom.gallery.corpora import enroll_corpus
+from voxatom.gallery.errors import ConflictError, NotEnrolledError, RefusedError
 from voxatom.gallery.identification import identify
 from voxatom.gallery.names import normalised, visible
-from voxatom.gallery.naming import named
-from voxatom.gallery.recordings import Voices, extract_recordings
+from voxatom.gallery.recordings import extract_recordings
 from voxatom.gallery.results import Enrolled, Identification, Speaker
 from voxatom.gallery.roster import SHORTLIST, nearest
-from voxatom.gallery.spool import spooling
 from voxatom.gallery.store import Store
 from voxatom.metrics.costs import Cost
 from voxatom.models.model import Model, ModelLike, load
-from voxatom.stages.calibration.guard import NEEDED_SECONDS
 from voxatom.systems.recordings import Recordings
-from voxatom.systems.runtime.compute import Screen
 from voxatom.systems.runtime.workers import Progress, working
 from voxatom.systems.values import ScorerInputs
 from voxatom.tasks.compare import Verdict, decide
@@ -36,7 +34,6 @@ from voxatom.tasks.diarize import Diarization, diarize
 from voxatom.tasks.voices import chosen, several_voices
 
 _MOST_CANDIDATES = 2000
-_NO_RECORDING = "There is no recording to enrol. Give one or more."
 
 
 class Gallery:
@@ -111,21 +108,22 @@ class Gallery:
         """
         name, model = visible(name), self.model
         if not (listed := audio if isinstance(audio, list) else [audio]):
-            raise VoxatomError(_NO_RECORDING)
+            raise VoxatomError("There is no recording to enrol. Give one or more.")
         sources = [
             as_source(one, rate=rate, channel=channel, start=start, end=end, voice=voice) for one in listed
         ]
-        utterances = [Utterance(str(row), chosen(one, self.limit_seconds)) for row, one in enumerate(sources)]
-        recordings, crowded = [], []
-        for block in Recordings(utterances, strict=True, limit_seconds=self.limit_seconds).blocks:
-            heard, problems = extract_recordings(model.output, block, keep_audio=keep_audio, force=force)
-            if len(problems):
-                raise AudioError("\n".join([*problems, "Nothing was enrolled."]))
-            recordings += [recording for _, recording, _ in heard]
-            crowded += [Objection("several_voices", name, one.label, why) for _, one, why in heard if why]
-        if crowded:
-            lines = [*(objection.message for objection in crowded), "Nothing was enrolled."]
-            raise RefusedError("\n".join(lines), tuple(crowded))
+        limit = self.limit_seconds
+        utterances = [Utterance(str(row), chosen(one, limit), name) for row, one in enumerate(sources)]
+        recordings, objections = [], []
+        for block in Recordings(utterances, strict=True, limit_seconds=limit).blocks:
+            extracted = extract_recordings(model.output, block, keep_audio=keep_audio, force=force)
+            if extracted.problems:
+                raise AudioError("\n".join([*extracted.problems, "Nothing was enrolled."]))
+            recordings += [recording for _, recording in extracted.recordings]
+            objections += extracted.objections
+        if objections:
+            lines = [*(objection.message for objection in objections), "Nothing was enrolled."]
+            raise RefusedError("\n".join(lines), tuple(objections))
         with self._store.writing(model) as tables:
             roster = self._store.roster(tables, model)
             (enrolled,) = admit(tables, roster, [(name, recordings)], "everything" if force else "nothing")
@@ -143,39 +141,17 @@ class Gallery:
         executor: Executor | None = None,
         progress: Progress | None = None,
     ) -> list[Enrolled]:
-        """Enrol every speaker of a corpus under their label, and list the recordings that are in doubt."""
-        corpus, model = as_corpus(corpus), self.model
-        if unlabelled := [utterance.id for utterance in corpus if not utterance.speaker.strip()]:
-            raise VoxatomError(
-                f"{corpus.name}: {quoted(unlabelled[0])} has no speaker ({len(unlabelled)} such recordings). "
-                "Enrolment needs a speaker column, or a folder for each speaker."
+        """Enrol every speaker of a corpus under their label, leaving out recordings with several voices."""
+        with working(jobs=jobs, executor=executor, progress=progress) as workers:
+            return enroll_corpus(
+                self._store,
+                as_corpus(corpus),
+                workers,
+                force=force,
+                keep_audio=keep_audio,
+                skip_bad=skip_bad,
+                limit_seconds=self.limit_seconds,
             )
-        names = {label: visible(label) for label in {utterance.speaker for utterance in corpus}}
-        blocks = Recordings(list(corpus), limit_seconds=self.limit_seconds).blocks
-        hear = partial(extract_recordings, model.output, keep_audio=keep_audio, force=force)
-        problems: list[str] = []
-        with spooling(self.path) as spool:
-            with working(jobs=jobs, executor=executor, progress=progress) as workers:
-                for heard, unusable in workers.map(hear, blocks, "Enrolling"):
-                    problems += unusable.tolist()
-                    for utterance, recording, crowded in heard:
-                        if crowded:
-                            problems.append(
-                                f"{utterance.audio}: it holds several voices. If not, give `force=True`."
-                            )
-                        else:
-                            spool.add(names[utterance.speaker], recording)
-            for name, total in spool.seconds().items():
-                if total < NEEDED_SECONDS and name not in self:
-                    spool.discard(name)
-                    problems.append(
-                        f"the speaker {quoted(name)}: {total:.2f} s of speech in all, where enrolment needs "
-                        f"{NEEDED_SECONDS:g} s."
-                    )
-            Screen(skip_bad).check(np.array(problems, str))
-            if not spool:
-                raise VoxatomError(_NO_RECORDING)
-            return self._admit(spool.voices(), model, "everything" if force else "labels")
 
     def verify(
         self,
@@ -382,7 +358,3 @@ class Gallery:
             known_targets=True,
             objection=objection,
         )
-
-    def _admit(self, voices: Voices, heard_by: Model, trust: Trust) -> list[Enrolled]:
-        with self._store.writing(heard_by) as tables:
-            return admit(tables, self._store.roster(tables, heard_by), voices, trust)

@@ -9,19 +9,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from voxatom.arrays import Labels
 from voxatom.audio.decode import native_rate, stream
 from voxatom.audio.source import Source
 from voxatom.data.corpus import Utterance
 from voxatom.data.text import quoted
 from voxatom.errors import VoxatomError
+from voxatom.gallery.errors import Objection
+from voxatom.gallery.names import visible
 from voxatom.systems.recordings import Block
 from voxatom.systems.rows import Rows
 from voxatom.systems.runtime.compute import compute
@@ -87,28 +88,41 @@ class _Leaf(msgspec.Struct, array_like=True):
 _DECODER = msgspec.msgpack.Decoder(dict[str, _Leaf])
 
 
-def extract_recordings(
-    scorer: Node, block: Block, *, keep_audio: bool, force: bool
-) -> tuple[list[tuple[Utterance, Recording, str | None]], Labels]:
-    """The block's usable recordings, and what is wrong with each of the others.
+class Extracted(NamedTuple):
+    """What became of a block of utterances, each of which is labelled with the name to enrol it under.
 
-    Unless `force` is set, one that holds several voices comes with a message that says so.
+    Attributes:
+        recordings: Those that can be enrolled, each after its name.
+        objections: To those that hold several voices.
+        problems: What is wrong with each of the rest.
     """
+
+    recordings: list[tuple[str, Recording]]
+    objections: list[Objection]
+    problems: list[str]
+
+
+def extract_recordings(scorer: Node, block: Block, *, keep_audio: bool, force: bool) -> Extracted:
+    """With `force`, every recording is taken for one voice."""
     extracted = compute(scorer.leaves, block)
     rows, now = scorer.rows(extracted), datetime.now(UTC).isoformat(timespec="seconds")
-    heard = []
+    recordings, objections = [], []
     for row in np.flatnonzero(rows.problem == "").tolist():
         utterance = block.utterances[row]
+        name, label = visible(utterance.speaker), _label(utterance.audio)
+        if not force and (message := several_voices(utterance, rows, row)):
+            objections.append(Objection("several_voices", name, label, message))
+            continue
         recording = Recording(
             _digest(utterance.audio),
-            _label(utterance.audio),
+            label,
             float(rows.seconds[row]),
             now,
             encode(take(extracted, np.array([row]))),
             _flac(utterance) if keep_audio else None,
         )
-        heard.append((utterance, recording, None if force else several_voices(utterance, rows, row)))
-    return heard, rows.problem[rows.problem != ""]
+        recordings.append((name, recording))
+    return Extracted(recordings, objections, rows.problem[rows.problem != ""].tolist())
 
 
 def heard_again(scorer: Node, name: str, recording: Recording) -> Recording:

@@ -44,12 +44,14 @@ class Enrolled(Speaker):
     """A speaker after an enrolment, with how many recordings it added and how many they already had.
 
     Attributes:
-        doubtful: What speaks against the recordings that were taken on the word of a corpus or a gallery.
+        objections: To recordings that were enrolled all the same, as a corpus or a gallery labelled them.
+        left_out: A corpus's recordings that were not enrolled, because they hold several voices.
     """
 
     added: int
     repeated: int
-    doubtful: tuple[Objection, ...] = ()
+    objections: tuple[Objection, ...] = ()
+    left_out: tuple[Objection, ...] = ()
 
 
 @dataclass(frozen=True)

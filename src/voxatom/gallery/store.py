@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from voxatom.gallery.admission import Trust, admit
 from voxatom.gallery.database import Database
 from voxatom.gallery.errors import ConflictError, NotEnrolledError
+from voxatom.gallery.recordings import Voices
+from voxatom.gallery.results import Enrolled
 from voxatom.gallery.roster import Roster
 from voxatom.gallery.tables import Tables
 from voxatom.models.model import Model, load
@@ -57,6 +60,11 @@ class Store:
             raise NotEnrolledError("Nobody is enrolled yet.")
         with self._lock, self.database.writing(erasing=True) as connection:
             yield Tables(connection)
+
+    def admit(self, voices: Voices, heard_by: Model, trust: Trust) -> list[Enrolled]:
+        """Check and add a batch, in a transaction of its own."""
+        with self.writing(heard_by) as tables:
+            return admit(tables, self.roster(tables, heard_by), voices, trust)
 
     def roster(self, tables: Tables, heard_by: Model) -> Roster:
         """Audio is heard outside any transaction, so the model that heard it is checked here."""

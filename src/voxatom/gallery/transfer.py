@@ -5,7 +5,7 @@ from pathlib import Path
 
 from voxatom.data.text import quoted
 from voxatom.files import FileKind, replacing
-from voxatom.gallery.admission import Trust, admit
+from voxatom.gallery.admission import Trust
 from voxatom.gallery.errors import ConflictError
 from voxatom.gallery.names import normalised
 from voxatom.gallery.recordings import Voices, heard_again
@@ -23,10 +23,8 @@ def export(source: Store, path: Path, names: Sequence[str]) -> list[Enrolled]:
     if path.exists():
         raise ConflictError(f"{path} exists, and is left as it is. Give the name of a new file.")
     with replacing(path, _GALLERY) as draft, source.reading() as tables:
-        model, roster = source.current(tables)
         voices = _voices(tables, _chosen(tables, names))
-        with Store(draft, None).writing(model) as exported:
-            return admit(exported, roster, voices, "everything")
+        return Store(draft, None).admit(voices, source.current(tables)[0], "everything")
 
 
 def copy(source: Store, target: Store, names: Sequence[str], trust: Trust) -> list[Enrolled]:
@@ -36,8 +34,7 @@ def copy(source: Store, target: Store, names: Sequence[str], trust: Trust) -> li
             model = source.current(tables)[0]
             wanted = target.model if target.database.exists or target.founding else model
             _convert(tables, _chosen(tables, names), None if hear_alike(model, wanted) else wanted, spool)
-        with target.writing(wanted) as tables:
-            return admit(tables, target.roster(tables, wanted), spool.voices(), trust)
+        return target.admit(spool.voices(), wanted, trust)
 
 
 def rebuild(store: Store, model: Model, *, force: bool, progress: Progress | None) -> None:
