@@ -1,10 +1,11 @@
-"""The public `compare`: the task of that name, and a report if one is asked for."""
+"""The public `compare`: a verdict on two recordings, and a report on it if one is asked for."""
 
 from voxatom.audio.source import AudioLike, as_source
 from voxatom.files import PathLike, check_output
+from voxatom.metrics.costs import Cost
 from voxatom.models.model import ModelLike, load
 from voxatom.models.names import default_model
-from voxatom.tasks import compare as task
+from voxatom.tasks.compare import Verdict, compare_sources
 from voxatom.tasks.voices import chosen
 
 
@@ -19,31 +20,24 @@ def compare(
     false_alarm_cost: float = 1,
     limit_seconds: float | None = None,
     report: PathLike | None = None,
-) -> task.Verdict:
+) -> Verdict:
     """Weigh the evidence that two recordings are the same voice, against the Bayes threshold.
 
     Args:
         first, second: Paths, the bytes of audio files, `(samples, rate)` pairs, or arrays with `rate`.
-        prior: How often, before listening, the two are expected to be the same voice.
+        prior: How often, before any evidence, the two are expected to be the same voice.
         limit_seconds: Refuse a longer recording.
         report: Where to write an HTML page with the strength of the evidence, and all that is needed to
             repeat the comparison. The page has no decision, so the prior and the costs do not affect it.
     """
-    sources = as_source(first, rate=rate), as_source(second, rate=rate)
+    threshold = Cost((prior,), miss_cost, false_alarm_cost).threshold
+    sources = [as_source(audio, rate=rate) for audio in (first, second)]
     if report is not None:
         from voxatom.report.page import REPORT
 
         check_output(report, REPORT, [model, *(source.origin for source in sources)])
-    loaded = load(model)
-    sources = chosen(sources[0], limit_seconds), chosen(sources[1], limit_seconds)
-    verdict = task.compare(
-        *sources,
-        model=loaded,
-        prior=prior,
-        miss_cost=miss_cost,
-        false_alarm_cost=false_alarm_cost,
-        limit_seconds=limit_seconds,
-    )
+    loaded, sources = load(model), [chosen(source, limit_seconds) for source in sources]
+    verdict = compare_sources(sources, loaded, threshold, limit_seconds)
     if report is not None:
         from voxatom.report.case import write_case
 

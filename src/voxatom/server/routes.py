@@ -9,6 +9,7 @@ from voxatom.audio.source import AudioLike
 from voxatom.errors import LimitError
 from voxatom.gallery.errors import Objection
 from voxatom.gallery.results import Enrolled, Identification, Speaker
+from voxatom.report import comparison
 from voxatom.server import forms
 from voxatom.server.service import Served
 from voxatom.tasks import compare as comparing
@@ -52,7 +53,7 @@ async def compare(form: Annotated[forms.Comparison, File()], service: Served) ->
     """Tell whether two recordings are the same voice, by the gallery's model."""
     first, second = await form.sources(form.first, form.second)
     return await service.run(
-        lambda: comparing.compare(
+        lambda: comparison.compare(
             first, second, model=service.gallery.model, limit_seconds=service.limits.seconds, **form.costs()
         ).to_dict()
     )

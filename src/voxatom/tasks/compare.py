@@ -1,20 +1,20 @@
 """Deciding whether two recordings are the same voice."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from voxatom.audio.source import AudioLike, as_source
+from voxatom.audio.source import Source
 from voxatom.data.corpus import Utterance
-from voxatom.metrics.costs import Cost
 from voxatom.metrics.strength import Strength, weigh
-from voxatom.models.model import ModelLike, load
+from voxatom.models.model import Model
 from voxatom.stages.calibration.guard import NEEDED_SECONDS
 from voxatom.systems.rows import Rows
 from voxatom.systems.stage import Node, Pairs, Voiceprints
 from voxatom.systems.values import ScorerInputs, take
-from voxatom.tasks.voices import chosen, several_voices
+from voxatom.tasks.voices import several_voices
 
 Decision: TypeAlias = Literal["accept", "reject", "inconclusive", "insufficient_speech", "not_enrolled"]
 
@@ -70,27 +70,10 @@ class Verdict:
         return asdict(self) | {"speech_seconds": self.speech_seconds}
 
 
-def compare(
-    first: AudioLike,
-    second: AudioLike,
-    *,
-    model: ModelLike = None,
-    rate: int | None = None,
-    prior: float = 0.01,
-    miss_cost: float = 1,
-    false_alarm_cost: float = 1,
-    limit_seconds: float | None = None,
+def compare_sources(
+    sources: Sequence[Source], model: Model, threshold: float, limit_seconds: float | None = None
 ) -> Verdict:
-    """Weigh the evidence that two recordings are the same voice, against the Bayes threshold.
-
-    Args:
-        first, second: Paths, the bytes of audio files, `(samples, rate)` pairs, or arrays with `rate`.
-        prior: How often, before any evidence, the two are expected to be the same voice.
-        limit_seconds: Refuse a longer recording.
-    """
-    threshold = Cost((prior,), miss_cost, false_alarm_cost).threshold
-    sources = [chosen(as_source(audio, rate=rate), limit_seconds) for audio in (first, second)]
-    model = load(model)
+    """Judge two sources, whose voices have been `chosen`."""
     both = model.extract(sources, limit_seconds=limit_seconds)
     rows = model.output.rows(both)
     crowded = [several_voices(Utterance("", source), rows, row) for row, source in enumerate(sources)]
