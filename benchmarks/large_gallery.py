@@ -1,11 +1,12 @@
 """What each call costs as a gallery grows: `python -m benchmarks.large_gallery [SIZE ...]`.
 
 The voiceprints are simulated, and times are CPU time on one thread. The gallery is made in the temporary
-folder, which needs 7 GB for 100,000 speakers.
+folder, which needs 8 GB for 100,000 speakers, or less with `--with-vectors`.
 """
 
 import argparse
 import json
+import math
 import os
 import time
 from collections import defaultdict
@@ -52,10 +53,8 @@ def measure(path: Path, test: Path, newcomer: Path, again: Path, other: Path) ->
         ("verify_after_enrol_ms", lambda: gallery.verify("cori", again), 1),
     ]
     figures |= {name: round(1000 * seconds(call, repeats=repeats)) for name, call, repeats in calls}
-    start = time.perf_counter()
-    figures["remove_ms"] = round(
-        1000 * seconds(lambda: gallery.remove(f"synthetic {len(gallery) // 2}"), repeats=1)
-    )
+    removed, start = gallery.speakers("synthetic", limit=1)[0].name, time.perf_counter()
+    figures["remove_ms"] = round(1000 * seconds(lambda: gallery.remove(removed), repeats=1))
     figures["remove_by_the_clock_ms"] = round(1000 * (time.perf_counter() - start))
     gallery.remove("cori")
     if len(gallery) <= COPIED_UP_TO:
@@ -71,8 +70,9 @@ def measure(path: Path, test: Path, newcomer: Path, again: Path, other: Path) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", type=int, default=[10, 2000, 100_000])
-    sizes = sorted(parser.parse_args().sizes)
+    parser.add_argument("sizes", nargs="*", type=int, default=[10, 31, 33, 2000, 100_000])
+    parser.add_argument("--with-vectors", type=int, default=math.inf, help="how many speakers have vectors")
+    options = parser.parse_args()
     threadpool_limits(1)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with TemporaryDirectory() as name:
@@ -81,8 +81,8 @@ def main() -> None:
         )
         gallery = voxatom.Gallery(Path(name, "voices.db"))
         gallery.enroll("john", first)
-        for size in sizes:
-            fill(gallery, size)
+        for size in sorted(options.sizes):
+            fill(gallery, size, options.with_vectors)
             print(json.dumps(measure(gallery.path, *clips)), flush=True)
 
 

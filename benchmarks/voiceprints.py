@@ -1,5 +1,6 @@
 """Galleries of any size: three example voices among synthetic voiceprints."""
 
+import math
 from itertools import groupby
 from pathlib import Path
 
@@ -33,15 +34,19 @@ def crowded(path: Path, size: int) -> voxatom.Gallery:
     return gallery
 
 
-def fill(gallery: voxatom.Gallery, size: int) -> None:
+def fill(gallery: voxatom.Gallery, size: int, with_vectors: float = math.inf) -> None:
     """Add speakers with one recording each, a block at a time.
 
     Their vectors are drawn from a pool of an example's, with the signs flipped at random. The sketch of such
     a vector is random bits, so each speaker gets random bits of their own.
+
+    Args:
+        with_vectors: Later speakers than this have no vectors, to save disk space. Their sketch is the
+            opposite of a real voice's, so they are searched like the others but never shortlisted.
     """
     rng, model = np.random.default_rng(len(gallery)), gallery.model
     example = model.extract([EXAMPLES / "lj-1.opus"])
-    seconds, width = float(model.output.rows(example).seconds[0]), sketch(example).bits.nbytes
+    seconds, distant = float(model.output.rows(example).seconds[0]), (~sketch(example).bits).tobytes()
     pool = [
         encode({leaf: Batch(batch.rows, _scrambled(batch.value, rng)) for leaf, batch in example.items()})
         for _ in range(min(size, _POOL))
@@ -51,10 +56,10 @@ def fill(gallery: voxatom.Gallery, size: int) -> None:
         for block, numbers in groupby(range(first, first + size - tables.count()), lambda n: n // BLOCK):
             entries = tables.register._read(block)
             for number in numbers:
-                tables._insert(
-                    number, Recording(rng.bytes(8).hex(), "", seconds, "", pool[number % len(pool)])
-                )
-                entries[number] = f"synthetic {number}", rng.bytes(width)
+                whole = number <= with_vectors
+                values = pool[number % len(pool)] if whole else b""
+                tables._insert(number, Recording(rng.bytes(8).hex(), "", seconds, "", values))
+                entries[number] = f"synthetic {number}", rng.bytes(len(distant)) if whole else distant
             write_block(tables.connection, block, entries)
 
 
