@@ -38,6 +38,12 @@ def test_only_an_empty_file_or_one_of_the_same_kind_is_replaced(tmp_path):
     assert (tmp_path / "a").read_text() == "a letter"
 
 
+def test_an_error_names_the_output_and_not_its_draft(tmp_path):
+    with pytest.raises(VoxatomError) as error, replacing(tmp_path / "a", NOTE) as draft:
+        raise VoxatomError(f"{draft}: the disk is full.")
+    assert str(error.value) == f"{tmp_path / 'a'}: the disk is full."
+
+
 def test_an_input_is_known_under_any_name(tmp_path):
     write(tmp_path / "a")
     (tmp_path / "soft").symlink_to("a")

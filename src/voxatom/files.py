@@ -94,7 +94,11 @@ def replacing(path: PathLike, kind: FileKind) -> Iterator[Path]:
     check_output(path, kind)
     target = Path(path).resolve()
     with scratch(target.parent, for_output=path) as folder:
-        yield (draft := folder / target.name)
+        try:
+            yield (draft := folder / target.name)
+        except VoxatomError as error:  # The draft's name means nothing to the user.
+            error.args = (str(error).replace(str(draft), str(path)),)
+            raise
         with draft.open("r+b") as file:
             os.fsync(file.fileno())  # or a power cut could leave neither the old content nor the new
         if target.exists():
