@@ -101,6 +101,7 @@ for name in sys.argv[1:]:
 
 def test_a_full_disk_is_a_clear_error_whichever_library_writes(tmp_path):
     """A limit on the size of files stands in for the disk."""
+    pytest.importorskip("h5py")
     names = ["v.parquet", "v.npz", "v.ark", "tsv", "bosaris"]
     done = subprocess.run(
         [sys.executable, "-c", FULL_DISK, *names], cwd=tmp_path, capture_output=True, text=True
@@ -111,6 +112,8 @@ def test_a_full_disk_is_a_clear_error_whichever_library_writes(tmp_path):
 
 @pytest.mark.parametrize("layout", ["tsv", "csv", "kaldi", "voxceleb", "sre16", "bosaris"])
 def test_scores_replace_scores(layout, tmp_path):
+    if layout == "bosaris":
+        pytest.importorskip("h5py")
     for name in ("scores", "scores.gz"):
         write_scores(tmp_path / name, Trials.from_pairs([("a", "b")]), np.array([0.5]), layout=layout)
         assert SCORES.recognises(tmp_path / name)

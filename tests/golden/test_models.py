@@ -24,6 +24,8 @@ def recordings(examples, tmp_path_factory):
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_stored_model_scores_as_it_did(model, recordings):
+    if model.stem == "neural":
+        pytest.importorskip("onnxruntime")
     pinned = json.loads(model.with_name("scores.json").read_text())[model.stem]
     np.testing.assert_allclose(scores_of(model, recordings), pinned, atol=2e-3 * np.std(pinned))
 

@@ -21,6 +21,8 @@ from voxatom.systems import storage
 from voxatom.systems.graph import ancestry
 from voxatom.systems.values import Waveform
 
+pytest.importorskip("onnxruntime")
+
 RATE = 16_000
 WEIGHTS = np.random.default_rng(0).standard_normal((80, 48), np.float32)
 QUICK = {"audio.segment_seconds": 0, "calibrate.rounds": 12, "calibrate.copies": [{}], "audio.copies": [{}]}

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+pytest.importorskip("onnxruntime")
+
 import voxatom
 from tests.stages.test_neural import tiny_network
 from voxatom.errors import LimitError
