@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import voxatom
+from voxatom.gallery import corpora
 from voxatom.gallery.admission import JOINING_LLR, Evidence
 from voxatom.gallery.errors import ConflictError, NotEnrolledError, RefusedError
 from voxatom.systems.stage import Node
@@ -151,6 +152,18 @@ def test_a_clip_too_short_to_check_is_refused(dozen, clips):
     assert causes(dozen.enroll, "lj95", clip) == ["too_short"]
     assert causes(dozen.enroll, "new", [clip, clips["lj95"][4]])[0] == "too_short"
     assert dozen.enroll("lj95", clip, force=True).added == 1
+
+
+def test_a_corpus_whose_audio_is_kept_is_held_a_recording_at_a_time(dozen, clips, monkeypatch):
+    sizes, extract = [], corpora.extract_recordings
+
+    def counting(scorer, block, **options):
+        sizes.append(len(block.utterances))
+        return extract(scorer, block, **options)
+
+    monkeypatch.setattr(corpora, "extract_recordings", counting)
+    (new,) = dozen.enroll_corpus({"new": clips["lj95"][3:]}, keep_audio=True, force=True, jobs=1)
+    assert sizes == [1, 1, 1] and [one.has_audio for one in new.recordings] == [True] * 3
 
 
 def test_a_speaker_with_too_little_speech_can_be_skipped(dozen, clips):

@@ -37,6 +37,8 @@ def enroll_corpus(
     """A recording with several voices is left out, since its other voice might pass for the speaker."""
     _check_labels(corpus)
     model, blocks = store.model, Recordings(list(corpus), limit_seconds=limit_seconds).blocks
+    if keep_audio:  # The audio of a whole block could take gigabytes.
+        blocks = [replace(block, utterances=[one]) for block in blocks for one in block.utterances]
     extract = partial(extract_recordings, model.output, keep_audio=keep_audio, force=force)
     problems: list[str] = []
     left_out: dict[str, list[Objection]] = defaultdict(list)
