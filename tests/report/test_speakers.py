@@ -76,7 +76,7 @@ def test_the_corpus_names_the_speakers(shared):
     by_corpus, by_ids = (compare_scores([scores], key, intervals=True, **more) for more in (lists, {}))
     assert by_corpus.on_speakers == "The trials have 40 speakers: those in the corpus."
     assert by_corpus.results[0].intervals()["eer"] == approx(by_ids.results[0].intervals()["eer"], rel=0.15)
-    with pytest.raises(VoxatomError, match="--enroll"):
+    with pytest.raises(VoxatomError, match="`enroll=`"):
         compare_scores([scores], key, intervals=True, corpus=folder)
 
 

@@ -121,7 +121,7 @@ def _words(line: str) -> list[str]:
 
 def cut(recording: Source, start: float, end: float | None) -> Source:
     """A span of a recording that may itself be a span."""
-    Source(recording.origin, start=start, end=end, name="the segment")
+    Source(recording.origin, start=start, end=end, name="the segment")  # only to check the span
     return replace(
         recording, start=recording.start + start, end=recording.end if end is None else recording.start + end
     )

@@ -118,9 +118,7 @@ def _lists_audio(file: Path) -> bool:
     try:
         with open_table(file, replace(_CORPUS_TABLE, guess=lambda rows: [])) as table:
             return bool(table.header)
-    except (
-        VoxatomError
-    ):  # A table that is unreadable may be the corpus, and its labels must not be passed over.
+    except VoxatomError:  # An unreadable table may be the corpus, whose labels must not be passed over.
         return file.stat().st_size > 0
 
 

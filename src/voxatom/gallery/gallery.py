@@ -170,7 +170,7 @@ class Gallery:
         """Weigh the evidence that a recording is this speaker's, with the others as known targets."""
         name, threshold = normalised(name), Cost((prior,), miss_cost, false_alarm_cost).threshold
         source = as_source(audio, rate=rate, channel=channel, start=start, end=end, voice=voice)
-        return self._verify(name, *self._hear(source), threshold)
+        return self._verify(name, *self._extract(source), threshold)
 
     def identify(
         self,
@@ -195,7 +195,7 @@ class Gallery:
             raise VoxatomError(f"Ask for 1 candidate or more, not {top}.")
         threshold = Cost((prior,), miss_cost, false_alarm_cost).threshold
         source = as_source(audio, rate=rate, channel=channel, start=start, end=end, voice=voice)
-        model, test, objection = self._hear(source)
+        model, test, objection = self._extract(source)
         with self._store.reading() as tables:
             roster = self._store.roster(tables, model)
             shortlist = self.shortlist or min(max(top, SHORTLIST), _MOST_CANDIDATES)
@@ -333,19 +333,19 @@ class Gallery:
         source = Gallery(path, must_exist=True)._store
         return transfer.copy(source, self._store, names, "everything" if force else "batch")
 
-    def _hear(self, source: Source) -> tuple[Model, ScorerInputs, str | None]:
+    def _extract(self, source: Source) -> tuple[Model, ScorerInputs, str | None]:
         """Also says why the recording cannot be taken for one person, if it cannot."""
         model, source = self.model, chosen(source, self.limit_seconds)
         test = model.extract([source], limit_seconds=self.limit_seconds)
         return model, test, several_voices(Utterance("", source), model.output.rows(test))
 
     def _verify(
-        self, name: str, heard_by: Model, test: ScorerInputs, objection: str | None, threshold: float
+        self, name: str, extracted_by: Model, test: ScorerInputs, objection: str | None, threshold: float
     ) -> Verdict:
         with self._store.reading() as tables:
             if (speaker := tables.find(name)) is None:
                 return Verdict("not_enrolled", None, threshold, tables.absence(name))
-            roster = self._store.roster(tables, heard_by)
+            roster = self._store.roster(tables, extracted_by)
             speakers = np.union1d(nearest(tables, test, self.shortlist or SHORTLIST), [speaker])
             voiceprints = roster.voiceprints(tables, speakers)
         claimed = int(np.searchsorted(speakers, speaker))

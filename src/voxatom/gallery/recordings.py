@@ -125,7 +125,7 @@ def extract_recordings(scorer: Node, block: Block, *, keep_audio: bool, force: b
     return Extracted(recordings, objections, rows.problem[rows.problem != ""].tolist())
 
 
-def heard_again(scorer: Node, name: str, recording: Recording) -> Recording:
+def extracted_again(scorer: Node, name: str, recording: Recording) -> Recording:
     """The same recording with another model's values, made from its kept audio."""
     assert recording.audio is not None
     rows = next(iter(decode([recording]).values())).rows

@@ -15,7 +15,7 @@ from voxatom.gallery.tables import Tables
 from voxatom.models.model import Model, load
 
 
-def hear_alike(one: Model, other: Model) -> bool:
+def extract_alike(one: Model, other: Model) -> bool:
     """Whether two models make the same values of a recording, as they do if only calibration differs."""
     first, second = ({(leaf.name, leaf.key) for leaf in model.output.leaves} for model in (one, other))
     return first == second
@@ -25,11 +25,11 @@ class Store:
     """Transactions, one at a time in this process. The model is read only when it is needed or has changed.
 
     Args:
-        founding: The model to use until the gallery is made. None is the built-in one.
+        first_model: The model to use until the gallery is made. None is the built-in one.
     """
 
-    def __init__(self, path: Path, founding: Model | None) -> None:
-        self.database, self.founding = Database(path), founding
+    def __init__(self, path: Path, first_model: Model | None) -> None:
+        self.database, self.first_model = Database(path), first_model
         self._lock = threading.RLock()
         self._loaded: tuple[str | None, Model, Roster] | None = None
 
@@ -61,21 +61,21 @@ class Store:
         with self._lock, self.database.writing(erasing=True) as connection:
             yield Tables(connection)
 
-    def admit(self, voices: Voices, heard_by: Model, trust: Trust) -> list[Enrolled]:
+    def admit(self, voices: Voices, extracted_by: Model, trust: Trust) -> list[Enrolled]:
         """Check and add a batch, in a transaction of its own."""
-        with self.writing(heard_by) as tables:
-            return admit(tables, self.roster(tables, heard_by), voices, trust)
+        with self.writing(extracted_by) as tables:
+            return admit(tables, self.roster(tables, extracted_by), voices, trust)
 
-    def roster(self, tables: Tables, heard_by: Model) -> Roster:
-        """Audio is heard outside any transaction, so the model that heard it is checked here."""
+    def roster(self, tables: Tables, extracted_by: Model) -> Roster:
+        """Values are extracted outside any transaction, so the model that made them is checked here."""
         model, roster = self.current(tables)
-        if not hear_alike(model, heard_by):
+        if not extract_alike(model, extracted_by):
             raise ConflictError(f"{self.database.path} got another model during this call. Try again.")
         return roster
 
     def current(self, tables: Tables) -> tuple[Model, Roster]:
         checksum = tables.model_checksum()
         if self._loaded is None or self._loaded[0] != checksum:
-            model = load(self.founding if checksum is None else tables.model())
+            model = load(self.first_model if checksum is None else tables.model())
             self._loaded = checksum, model, Roster(model.output)
         return self._loaded[1:]

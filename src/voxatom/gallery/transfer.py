@@ -8,10 +8,10 @@ from voxatom.files import FileKind, replacing
 from voxatom.gallery.admission import Trust
 from voxatom.gallery.errors import ConflictError
 from voxatom.gallery.names import normalised
-from voxatom.gallery.recordings import Voices, heard_again
+from voxatom.gallery.recordings import Voices, extracted_again
 from voxatom.gallery.results import Enrolled
 from voxatom.gallery.spool import Spool, spooling
-from voxatom.gallery.store import Store, hear_alike
+from voxatom.gallery.store import Store, extract_alike
 from voxatom.gallery.tables import Tables
 from voxatom.models.model import Model, built_in
 from voxatom.systems.runtime.workers import Progress
@@ -32,8 +32,8 @@ def copy(source: Store, target: Store, names: Sequence[str], trust: Trust) -> li
     with spooling(target.database.path) as spool:
         with source.reading() as tables:
             model = source.current(tables)[0]
-            wanted = target.model if target.database.exists or target.founding else model
-            _convert(tables, _chosen(tables, names), None if hear_alike(model, wanted) else wanted, spool)
+            wanted = target.model if target.database.exists or target.first_model else model
+            _convert(tables, _chosen(tables, names), None if extract_alike(model, wanted) else wanted, spool)
         return target.admit(spool.voices(), wanted, trust)
 
 
@@ -45,7 +45,7 @@ def rebuild(store: Store, model: Model, *, force: bool, progress: Progress | Non
                 f"{store.database.path} was recalibrated on your own recordings, and the new model would "
                 "drop that. Give `force=True` and recalibrate afterwards, or give a recalibrated `model=`."
             )
-        if not hear_alike(present, model):
+        if not extract_alike(present, model):
             with spooling(store.database.path) as spool:  # Others can read the gallery while this fills.
                 _convert(tables, _chosen(tables, ()), model, spool, progress)
                 tables.remove_everyone()
@@ -55,7 +55,7 @@ def rebuild(store: Store, model: Model, *, force: bool, progress: Progress | Non
 
 
 def upgrade_advice(tables: Tables, model: Model) -> str | None:
-    if model.provenance.system != "built-in" or hear_alike(model, built_in()):
+    if model.provenance.system != "built-in" or extract_alike(model, built_in()):
         return None
     advice = "This gallery has an earlier built-in model, which makes more mistakes than today's. "
     if lacking := [tables.name(speaker) for speaker in sorted(tables.lacking_audio())]:
@@ -93,6 +93,6 @@ def _convert(
         )
     for done, (name, recordings) in enumerate(_voices(tables, speakers), 1):
         for recording in recordings:
-            spool.add(name, heard_again(model.output, name, recording) if model else recording)
+            spool.add(name, extracted_again(model.output, name, recording) if model else recording)
         if progress:
             progress("Rebuilding", done, len(speakers))

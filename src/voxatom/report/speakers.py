@@ -60,7 +60,7 @@ def find_protocol(key: Trials, corpus: PathLike, enroll: PathLike | None) -> Pro
     try:
         return Protocol.find(recordings, key, enrolments)
     except VoxatomError as error:
-        hint = "" if enroll else " If the models are not utterances, give their enrolment list (--enroll)."
+        hint = "" if enroll else " If the models are not utterances, give their enrolment list (`enroll=`)."
         raise type(error)(f"{error}{hint}") from None
 
 

@@ -9,7 +9,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from voxatom.server.limits import Limits
 
 
-class Patience:
+class Deadline:
     """The time left for an upload or a stream. Waiting spends it, and each byte that comes earns some back.
 
     So no pause passes `idle_seconds`, and all the waiting for n bytes is at most `idle_seconds` plus
@@ -23,7 +23,7 @@ class Patience:
         """Raises TimeoutError, with a message for the client."""
         limits, now = self._limits, asyncio.get_running_loop().time
         try:
-            async with asyncio.timeout_at(deadline := now() + self._seconds):
+            async with asyncio.timeout_at(end := now() + self._seconds):
                 message = await coming
         except TimeoutError:
             raise TimeoutError(
@@ -31,18 +31,18 @@ class Patience:
                 f"{limits.least_bytes_per_second:,} bytes a second."
             ) from None
         earned = len(message.get("body") or message.get("bytes") or b"") / limits.least_bytes_per_second
-        self._seconds = min(deadline - now() + earned, limits.idle_seconds)
+        self._seconds = min(end - now() + earned, limits.idle_seconds)
         return message
 
 
-def impatient_protocol(seconds: float) -> type[asyncio.Protocol]:
+def protocol_with_deadline(seconds: float) -> type[asyncio.Protocol]:
     """uvicorn's HTTP, closing a connection that has had no request in progress for this long.
 
     The application never sees a half-sent header, or the rest of a body that it has refused, and uvicorn's
     keep-alive timer stops at the first byte of either.
     """
 
-    class Impatient(H11Protocol):
+    class WithDeadline(H11Protocol):
         _timer: asyncio.TimerHandle
 
         def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -63,4 +63,4 @@ def impatient_protocol(seconds: float) -> type[asyncio.Protocol]:
             if not is_websocket and (self.cycle is None or self.cycle.response_complete):
                 self.transport.close()
 
-    return Impatient
+    return WithDeadline

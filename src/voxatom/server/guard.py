@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from voxatom.server.deadlines import Patience
+from voxatom.server.deadlines import Deadline
 from voxatom.server.limits import Limits
 
 _PUBLIC = {"/", "/health", "/docs", "/openapi.json"}
@@ -86,12 +86,12 @@ class Guard:
 
     def _limited(self, receive: Receive) -> Receive:
         """A body may have no stated length, and may stall."""
-        size, is_open, patience = 0, True, Patience(self.limits)
+        size, is_open, deadline = 0, True, Deadline(self.limits)
 
         async def limited() -> Message:
             nonlocal size, is_open
             try:
-                message = await (patience.wait_for(receive()) if is_open else receive())
+                message = await (deadline.wait_for(receive()) if is_open else receive())
             except TimeoutError as error:
                 raise HTTPException(
                     408, f"The upload is too slow. {error}", {"Connection": "close"}

@@ -16,7 +16,7 @@ from voxatom.errors import VoxatomError
 from voxatom.files import PathLike, check_writable
 from voxatom.models.model import ModelLike
 from voxatom.server.app import LOOPBACK, create_app
-from voxatom.server.deadlines import impatient_protocol
+from voxatom.server.deadlines import protocol_with_deadline
 
 
 def listen(
@@ -58,7 +58,7 @@ def listen(
 
 def server_for(app: FastAPI) -> uvicorn.Server:
     """Requests are not logged: their addresses hold names, and whatever a client puts there by mistake."""
-    http = impatient_protocol(app.state.service.limits.idle_seconds)
+    http = protocol_with_deadline(app.state.service.limits.idle_seconds)
     return uvicorn.Server(
         uvicorn.Config(app, http=http, log_level="warning", access_log=False, server_header=False)
     )

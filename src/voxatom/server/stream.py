@@ -10,7 +10,7 @@ from pydantic import Field
 from voxatom.audio.decode import MAX_RATE, MIN_RATE
 from voxatom.audio.source import Source
 from voxatom.errors import LimitError, VoxatomError
-from voxatom.server.deadlines import Patience
+from voxatom.server.deadlines import Deadline
 from voxatom.server.forms import Costs
 from voxatom.server.service import Served, Service, status_of
 
@@ -41,8 +41,8 @@ async def stream(socket: WebSocket, query: Annotated[StreamQuery, Query()], serv
 
 async def _follow(socket: WebSocket, query: StreamQuery, service: Service) -> None:
     heard, due, limits = bytearray(), 1.0, service.limits
-    patience = Patience(limits)
-    while (chunk := await _next_chunk(socket, patience)) is not None:
+    deadline = Deadline(limits)
+    while (chunk := await _next_chunk(socket, deadline)) is not None:
         heard += chunk
         seconds = len(heard) / 2 / query.rate
         if seconds > limits.seconds or len(heard) > limits.body_bytes:
@@ -60,9 +60,9 @@ async def _follow(socket: WebSocket, query: StreamQuery, service: Service) -> No
     await socket.send_json({"final": True, "seconds": len(heard) / 2 / query.rate} | answer)
 
 
-async def _next_chunk(socket: WebSocket, patience: Patience) -> bytes | None:
+async def _next_chunk(socket: WebSocket, deadline: Deadline) -> bytes | None:
     try:
-        message = await patience.wait_for(socket.receive())
+        message = await deadline.wait_for(socket.receive())
     except TimeoutError as error:
         raise VoxatomError(f'{error} Send "end" after the audio.') from None
     if message["type"] == "websocket.disconnect":

@@ -1,5 +1,6 @@
 """Writing features or vectors in the format that the output's name asks for."""
 
+import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -115,8 +116,6 @@ def _write_htk(path: Path, arrays: Iterable[tuple[str, Floats]]) -> None:
     """An id is escaped as in a URL, so that it names one file inside the folder."""
     with new_folder(path) as draft:
         for name, array in arrays:
-            escaped = quote(name, safe="")
-            with (draft / f"{'%2E' + escaped[1:] if name.startswith('.') else escaped}.htk").open(
-                "xb"
-            ) as file:
+            escaped = re.sub(r"^\.", "%2E", quote(name, safe=""))
+            with (draft / f"{escaped}.htk").open("xb") as file:
                 file.write(htk.to_bytes(array))
