@@ -127,7 +127,7 @@ class Gallery:
         with self._store.writing(model) as tables:
             roster = self._store.roster(tables, model)
             (enrolled,) = admit(tables, roster, [(name, recordings)], "everything" if force else "nothing")
-            roster.voiceprints(tables, np.array([tables.require(name)]))  # for the call that is likely next
+            roster.prepare(tables, tables.require(name), recordings[0])
         return enrolled
 
     def enroll_corpus(

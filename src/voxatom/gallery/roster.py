@@ -8,7 +8,7 @@ from voxatom.arrays import Indices
 from voxatom.gallery.recordings import Recording, decode
 from voxatom.gallery.sketches import sketch
 from voxatom.gallery.tables import Holdings, Tables
-from voxatom.systems.stage import Node, Voiceprints
+from voxatom.systems.stage import Node, Pairs, Voiceprints
 from voxatom.systems.values import ScorerInputs, concatenate, size_of, take
 
 SHORTLIST = 32
@@ -49,6 +49,14 @@ class Roster:
         if keys not in self._everyone:
             self._everyone = {keys: self._joined(tables, keys)}
         return self._everyone[keys]
+
+    def prepare(self, tables: Tables, speaker: int, recording: Recording) -> None:
+        """Do now what the first call after this speaker's enrolment would otherwise have to."""
+        if tables.count() > SHORTLIST:
+            self.voiceprints(tables, np.array([speaker]))
+            return
+        everyone = self.voiceprints(tables, np.array([*tables.register.names]))
+        self.scorer.score(everyone, decode([recording]), Pairs.every(len(everyone), 1, known_targets=True))
 
     def _joined(self, tables: Tables, keys: tuple[Holdings, ...]) -> Voiceprints:
         missing = [key for key in keys if key not in self._kept]
