@@ -1,3 +1,4 @@
+import logging
 import pickle
 
 import kaldi_native_fbank
@@ -6,16 +7,18 @@ import onnx
 import pytest
 import soundfile
 import soxr
+from hypothesis import given
+from hypothesis import strategies as st
 from onnx import helper, numpy_helper
 
 import voxatom
 from voxatom.arrays import unit
 from voxatom.models.migration import from_format_1
 from voxatom.models.plan import read_plan
+from voxatom.pretrained import network as network_module
 from voxatom.pretrained.extra import library
-from voxatom.stages.embeddings.neural import network as network_module
-from voxatom.stages.embeddings.neural.embedding import SPEECH_LEVEL, Extractor, Neural
-from voxatom.stages.embeddings.neural.network import Network
+from voxatom.pretrained.network import Network
+from voxatom.stages.embeddings.neural import SPEECH_LEVEL, Extractor, Neural
 from voxatom.stages.front_end.speech import Vad
 from voxatom.systems import storage
 from voxatom.systems.graph import ancestry
@@ -263,3 +266,45 @@ def test_a_gpu_is_asked_for_first_where_there_is_one(monkeypatch):
     monkeypatch.setattr(runtime, "InferenceSession", lambda content, options, providers: providers)
     providers = Network(np.frombuffer(tiny_network().SerializeToString(), np.uint8))._session
     assert [providers[0][0], *providers[1:]] == ["CUDAExecutionProvider", "CPUExecutionProvider"]
+
+
+def convolutional_network(outlier=1):
+    """Embeds the mean of a rectified convolution. One huge filter, which is then ignored, ruins 8 bits."""
+    model = tiny_network()
+    filters = np.random.default_rng(1).standard_normal((48, 80, 3), np.float32)
+    filters[0] *= outlier
+    del model.graph.node[:], model.graph.initializer[:]
+    model.graph.node.extend(
+        [
+            helper.make_node("Transpose", ["feature"], ["bands"], perm=[0, 2, 1]),
+            helper.make_node("Conv", ["bands", "filters"], ["filtered"]),
+            helper.make_node("Relu", ["filtered"], ["rectified"]),
+            helper.make_node("ReduceMean", ["rectified"], ["means"], axes=[2], keepdims=0),
+            helper.make_node("Mul", ["means", "kept"], ["embedding"]),
+        ]
+    )
+    arrays = {"filters": filters, "kept": np.arange(48, dtype=np.float32).clip(0, 1)}
+    model.graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in arrays.items())
+    return model
+
+
+@pytest.mark.parametrize("outlier", [1, 1e4])
+def test_a_network_is_quantised_only_if_its_embeddings_stay(outlier, tiny_corpus, examples, tmp_path):
+    (system := tmp_path / "system.toml").write_text("[audio]\n[speech]\n[neural]\n[cosine]\n")
+    network = saved(convolutional_network(outlier), tmp_path / "tiny.onnx")
+    handlers = list(logging.root.handlers)
+    exact, fast = (
+        voxatom.train(tiny_corpus, system, settings={"model": network, "quantise": quantise}, jobs=1)
+        for quantise in (False, True)
+    )
+    is_quantised = b"QLinearConv" in fast.to_bytes()
+    assert is_quantised == (outlier == 1) != any("not quantised" in note for note in fast.provenance.notes)
+    ours, theirs = (voxatom.embed({"a": examples / "lj-1.opus"}, model=m)["a"] for m in (fast, exact))
+    assert ours @ theirs > 0.99 and logging.root.handlers == handlers
+
+
+@given(st.integers(1, 9000), st.floats(0.01, 100))
+def test_enough_speech_is_taken_in_order_from_all_over_a_recording(length, enough):
+    heard, wanted = Neural(enough=enough)._enough_of(np.arange(length)), max(round(100 * enough), 50)
+    assert 0.99 * min(length, wanted) <= len(heard) <= wanted and (np.diff(heard) > 0).all()
+    assert heard[-1] >= length * (1 - 1 / np.ceil(wanted / 250)) - 40

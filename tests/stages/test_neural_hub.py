@@ -17,7 +17,7 @@ import voxatom
 from tests.stages.test_neural import tiny_network
 from voxatom.errors import LimitError
 from voxatom.pretrained.hub import locate
-from voxatom.stages.embeddings.neural.embedding import Neural
+from voxatom.stages.embeddings.neural import Neural
 
 NEW, OLD = "a" * 40, "b" * 40
 COMMITS = {"main": NEW, NEW: NEW, "v1": OLD, OLD: OLD}

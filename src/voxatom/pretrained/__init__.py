@@ -1,1 +1,1 @@
-"""Finding a pretrained network on disk or on a hub, and the optional libraries that it needs."""
+"""Pretrained speaker networks in ONNX: finding, fetching, running and quantising them."""

@@ -15,7 +15,7 @@ STAGES = {
     "mfcc": "front_end.speech.Mfcc",
     # speech to vectors
     "tdnn": "embeddings.tdnn.Tdnn",
-    "neural": "embeddings.neural.embedding.Neural",
+    "neural": "embeddings.neural.Neural",
     # frames to statistics
     "ubm": "embeddings.gmm.Ubm",
     "statistics": "embeddings.gmm.BaumWelch",
@@ -47,6 +47,7 @@ STAGES = {
     "svm": "back_ends.svm.Svm",
     "enrolled": "back_ends.atoms.EnrolledAtoms",
     "support": "back_ends.atoms.ClaimedSupport",
+    "unscored": "back_ends.unscored.Unscored",
     # combiners
     "normalise": "back_ends.normalisation.Normalise",
     "calibrate": "calibration.calibrate.Calibrate",

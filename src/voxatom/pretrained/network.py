@@ -1,5 +1,6 @@
 """An ONNX network that is held in memory, and so travels inside a model file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from voxatom.arrays import Floats, Indices
 from voxatom.errors import VoxatomError
 from voxatom.pretrained.extra import library
+from voxatom.pretrained.quantisation import quantised
 
 USUAL_BANDS = 80
 USE_ANOTHER = "Use a speaker model of WeSpeaker or 3D-Speaker."
@@ -44,6 +46,15 @@ class Network:
             )
         return embedding[0].astype(np.float32)
 
+    def quantised(self, examples: Sequence[Floats]) -> "Network":
+        try:
+            content = quantised(self.content.tobytes(), self.input_name, examples)
+        except (
+            Exception
+        ) as error:  # The quantiser raises errors of many kinds on graphs that it does not know.
+            raise VoxatomError(f"onnxruntime could not convert it ({_cause(error)}).") from None
+        return Network(np.frombuffer(content, np.uint8))
+
     @property
     def input_name(self) -> str:
         return next((given.name for given in self._session.get_inputs()), "")
@@ -71,6 +82,8 @@ class Network:
         options.enable_mem_pattern = False  # it would keep a plan for every length that it meets
         options.log_severity_level = 4
         options.add_session_config_entry("session.load_model_format", "ONNX")
+        # Without this, 8-bit sums overflow on a processor that lacks VNNI, and its scores would differ.
+        options.add_session_config_entry("session.x64quantprecision", "1")
         providers: list[Any] = ["CPUExecutionProvider"]
         if _GPU[0] in runtime.get_available_providers():
             runtime.preload_dlls()
@@ -99,4 +112,8 @@ def _names_other_files(message: Any) -> bool:
 
 
 def _summary(error: Exception) -> str:
-    return " ".join(str(error).split())[:300].rstrip(".") + f". {USE_ANOTHER}"
+    return f"{_cause(error)}. {USE_ANOTHER}"
+
+
+def _cause(error: Exception) -> str:
+    return " ".join(str(error).split())[:300].rstrip(".")

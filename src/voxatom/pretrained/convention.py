@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias, TypeVar
 
 from voxatom.errors import VoxatomError
 from voxatom.features.spectra import Window
-from voxatom.stages.embeddings.neural.network import USE_ANOTHER, USUAL_BANDS, Network
+from voxatom.pretrained.network import USE_ANOTHER, USUAL_BANDS, Network
 
 log = logging.getLogger(__name__)
 

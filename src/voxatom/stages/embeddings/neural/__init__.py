@@ -1,1 +1,0 @@
-"""Pretrained speaker networks in ONNX, which need the extra `neural`."""
