@@ -30,6 +30,7 @@ from voxatom.systems.stage import (
     merged,
 )
 from voxatom.systems.training.job import Job
+from voxatom.systems.training.shifts import shifted
 from voxatom.systems.training.trial_sets import (
     LEAST_SPEAKERS,
     TrialSet,
@@ -77,6 +78,8 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         copies: The versions of the development speech that trials are drawn from.
         weights: How often each of the first copies is drawn, where every other has a weight of one.
         rounds: How many lists of trials are drawn.
+        shifts: Each list draws one of these, and all its vectors move one random way, as shared words or an
+            unfamiliar population would move them. Unrelated ones get that cosine, or half of it at 6 s.
         prior: The target prior at which the fit is best.
         ridge: How strongly the weights are pulled toward zero.
         quality: Let the fit see each side's noise, echo and marks of processing, and how much of `band` it
@@ -101,6 +104,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
     )
     weights: tuple[Annotated[float, msgspec.Meta(gt=0, le=1e6)], ...] = (2,)
     rounds: Count = 80
+    shifts: Annotated[tuple[Proportion, ...], msgspec.Meta(min_length=1)] = (0,)
     prior: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.02
     ridge: NonNegativeFloat = 0.01
     quality: bool = False
@@ -212,6 +216,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         self, node: Node, qmfs: Qmfs, dev: ScorerInputs, drawn: TrialSet
     ) -> tuple[Features, Features, Indices]:
         """A trial set's features, alone and then with known targets, and its telephone sides."""
+        dev = shifted(dev, drawn, self.shifts)
         enrolled = cast(Combined, node.enrol(take(dev, drawn.enrolled), drawn.owners))
         tests = take(dev, drawn.tests)
         sides = enrolled.rows, node.rows(tests)

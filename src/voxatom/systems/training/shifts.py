@@ -1,0 +1,34 @@
+"""Simulating shared words and unfamiliar populations, which move all vectors one way."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from voxatom.arrays import unit
+from voxatom.systems.training.trial_sets import TrialSet
+from voxatom.systems.values import Batch, ScorerInputs
+
+HALVED_AT_SECONDS = 6
+"""Words average out as an enrolment or a test grows longer."""
+
+
+def shifted(recordings: ScorerInputs, drawn: TrialSet, shifts: Sequence[float]) -> ScorerInputs:
+    """The recordings as one trial set meets them.
+
+    Args:
+        shifts: One is drawn: the cosine that two unrelated vectors then have, if their speech is very short.
+    """
+    rng = np.random.default_rng(drawn.tests)
+    shift = rng.choice(shifts)
+
+    def moved(batch: Batch[Any]) -> Batch[Any]:
+        if not isinstance(batch.value, np.ndarray):
+            return batch
+        seconds = batch.rows.seconds.copy()
+        seconds[drawn.enrolled] = np.bincount(drawn.owners, seconds[drawn.enrolled])[drawn.owners]
+        shares = (shift / (1 + seconds[:, None] / HALVED_AT_SECONDS)).astype(np.float32)
+        common = batch.lengths[:, None] * unit(rng.standard_normal(batch.value.shape[1], np.float32))
+        return Batch(batch.rows, np.sqrt(1 - shares) * batch.value + np.sqrt(shares) * common)
+
+    return {name: moved(batch) for name, batch in recordings.items()} if shift else recordings
