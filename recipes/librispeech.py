@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import soundfile
 
+from voxatom.data import librispeech
 from voxatom.data.cells import as_cell
 from voxatom.data.text import numbered_lines
 from voxatom.errors import VoxatomError
@@ -33,13 +34,8 @@ class Clip(NamedTuple):
     seconds: float
 
 
-def read_genders(root: Path) -> dict[str, str]:
-    rows = (line.split("|") for _, line in numbered_lines(root / "SPEAKERS.TXT") if not line.startswith(";"))
-    return {row[0].strip(): row[1].strip().lower() for row in rows if len(row) > 1}
-
-
 def read_clips(root: Path, subsets: Sequence[str], each_session: int | None = None) -> list[Clip]:
-    genders, clips = read_genders(root), []
+    genders, clips = librispeech.genders(line for _, line in numbered_lines(root / "SPEAKERS.TXT")), []
     for subset in subsets:
         paths = sorted((root / subset).glob("*/*/[0-9]*.flac"))
         if not paths:

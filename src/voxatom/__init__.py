@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from voxatom.models.catalogue import presets as presets
     from voxatom.models.model import Model as Model
     from voxatom.models.model import load as load
+    from voxatom.pulling.pull import pull as pull
     from voxatom.report.comparison import compare as compare
     from voxatom.report.evaluation import evaluate as evaluate
     from voxatom.report.turns import evaluate_turns as evaluate_turns
@@ -53,6 +54,7 @@ _HOMES = {
     "extract_features": "tasks.embed",
     "load": "models.model",
     "presets": "models.catalogue",
+    "pull": "pulling.pull",
     "read_corpus": "data.corpus",
     "recalibrate": "tasks.train",
     "score": "tasks.score",

@@ -18,6 +18,7 @@ from voxatom.cli import (
     experiments,
     gallery,
     models,
+    pulling,
     recognition,
     speakers,
 )
@@ -42,6 +43,8 @@ for command in (
     gallery.identify,
     diarization.diarize,
     gallery.serve,
+    pulling.pull,
+    pulling.models,
     recognition.score,
     evaluation.calibrate,
     evaluation.fuse,

@@ -1,5 +1,6 @@
 """Finding a network's file, on disk or on Hugging Face."""
 
+import logging
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,9 +9,11 @@ from pathlib import Path
 from voxatom.errors import LimitError, VoxatomError
 from voxatom.pretrained.extra import library
 
-_SCHEME = "hf://"
+SCHEME = "hf://"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _MOST_BYTES = 1 << 30
+
+log = logging.getLogger(__name__)
 
 
 def locate(model: str, file: str = "", revision: str = "") -> Path:
@@ -26,7 +29,7 @@ def locate(model: str, file: str = "", revision: str = "") -> Path:
     if revision:
         raise VoxatomError(
             f'"{model}" is on this disk, and only a Hugging Face repository has revisions. '
-            f"Remove neural.revision, or write {_SCHEME} before the repository's name."
+            f"Remove neural.revision, or write {SCHEME} before the repository's name."
         )
     if path.is_dir():
         return path / _choose(model, _sizes(path), file)
@@ -36,17 +39,17 @@ def locate(model: str, file: str = "", revision: str = "") -> Path:
 
 def _repository(model: str) -> str:
     """The name to send to the hub. A mistyped path would leak there, and might fetch a stranger's network."""
-    name = model.removeprefix(_SCHEME)
+    name = model.removeprefix(SCHEME)
     if not _HUB_NAME.fullmatch(name) or (name == model and name.lower().endswith(".onnx")):
         raise VoxatomError(
             f'There is no file or folder "{model}". Set neural.model to an ONNX file, or to a Hugging Face '
-            f'name of the form "{_SCHEME}owner/repository".'
+            f'name of the form "{SCHEME}owner/repository".'
         )
     owner, repository = name.split("/")
     if name == model and (near := next(Path().glob(f"*/{repository}"), Path(owner))).exists():
         raise VoxatomError(
             f'There is no file or folder "{model}", though there is "{near.as_posix()}". Correct '
-            f'neural.model, or write "{_SCHEME}{name}" if you mean a repository on Hugging Face.'
+            f'neural.model, or write "{SCHEME}{name}" if you mean a repository on Hugging Face.'
         )
     return name
 
@@ -66,7 +69,9 @@ def _download(name: str, file: str, revision: str) -> Path:
             )
             return kept / _choose(name, _sizes(kept), file)
         raise _explained(error, name, revision) from None
-    chosen = _choose(name, {each.rfilename: each.size or 0 for each in listing.siblings or ()}, file)
+    sizes = {each.rfilename: each.size or 0 for each in listing.siblings or ()}
+    chosen, licence = _choose(name, sizes, file), getattr(listing.card_data, "license", None) or "not stated"
+    log.info(f"Fetching {chosen} ({sizes[chosen] / 1e6:.0f} MB) from {SCHEME}{name}. Licence: {licence}.")
     try:
         return Path(hub.hf_hub_download(name, chosen, revision=revision))
     except Exception as error:

@@ -14,7 +14,7 @@ from voxatom.errors import VoxatomError
 from voxatom.files import scratch, sweep
 from voxatom.systems.values import Batch, pack, unpack
 
-_ENTRY = re.compile(r"[0-9a-f]{32}\.(values|model|task)")
+_ENTRY = re.compile(r"[0-9a-f]{32}\.(values|model|task|download)")
 
 
 def default_folder() -> Path:

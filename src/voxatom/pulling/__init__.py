@@ -1,0 +1,1 @@
+"""Making a calibrated model of a pretrained network, on the user's machine."""
