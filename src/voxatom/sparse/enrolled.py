@@ -57,6 +57,7 @@ class EnrolledDictionary:
         *,
         known_targets: bool,
         measure: Measure = "share",
+        correlations: Floats | None = None,
     ) -> Floats:
         """Score each trial (models[i], tests[rows[i]]). No score depends on another test.
 
@@ -65,6 +66,7 @@ class EnrolledDictionary:
 
         Args:
             known_targets: Code each test over all enrolled models, and not the claimed one alone.
+            correlations: Of the tests with the background, if they are known already.
         """
         if known_targets and len(self.enrolled) > MAX_KNOWN_TARGET_ATOMS:
             raise LimitError(
@@ -74,7 +76,9 @@ class EnrolledDictionary:
         order = check_trials(models, len(self._starts) - 1, rows, len(tests))
         models, rows = models[order].astype(np.int64), rows[order].astype(np.int64)
         tests = tests.astype(np.float32, copy=False)
-        correlations, claims = self.background.correlate(tests), None
+        claims = None
+        if correlations is None:
+            correlations = self.background.correlate(tests)
         if known_targets:
             correlations = np.hstack([correlations, self.enrolled.correlate(tests)])
         else:
@@ -82,6 +86,12 @@ class EnrolledDictionary:
         scores = np.empty(len(order))
         scores[order] = self._pursue(correlations, claims, np.vecdot(tests, tests), models, rows, measure)
         return scores
+
+    def centroids(self) -> tuple[Floats, Floats]:
+        """Each model's mean atom at unit length, and its correlations with the background."""
+        means = group_means(self.enrolled.atoms, self.owners)
+        lengths = np.sqrt(np.vecdot(means, means))[:, None] + 1e-30
+        return means / lengths, self._centroid_correlations / lengths
 
     def _claimed_atoms(self, models: Indices, rows: Indices) -> tuple[Indices, Indices]:
         """Each trial's enrolled atoms, one trial after another, and the test of each."""

@@ -6,6 +6,8 @@ import numpy as np
 
 from voxatom.arrays import Floats
 
+_FEW = 3  # vectors that are faster one by one, as a matrix product first copies the whole matrix
+
 
 @dataclass(frozen=True)
 class LinearMap:
@@ -40,5 +42,6 @@ class Attenuation:
     def __call__(self, vectors: Floats) -> Floats:
         """Map rows of shape (n, d) to (n, d), at their own precision."""
         directions = self.directions.astype(vectors.dtype, copy=False)
-        removed = ((vectors @ directions.T) * (1 - self.gains).astype(vectors.dtype)) @ directions
-        return np.subtract(vectors, removed, out=removed)
+        rows = vectors[:, None] if len(vectors) <= _FEW else vectors
+        removed = ((rows @ directions.T) * (1 - self.gains).astype(vectors.dtype)) @ directions
+        return np.subtract(rows, removed, out=removed).reshape(vectors.shape)

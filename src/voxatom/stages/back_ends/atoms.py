@@ -1,7 +1,7 @@
 """Scorers that read a claim off the test's sparse code."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -81,15 +81,18 @@ class EnrolledAtoms(Scorer[Dictionary], frozen=True, kw_only=True):
             background = Dictionary(model.atoms[:0]) if closed else model
             prints.dictionaries[key] = model, self._dictionary(background, prints.atoms, closed)
         dictionary = prints.dictionaries[key][1]
-        scores = dictionary.score(
-            tests.value, pairs.models, pairs.tests, known_targets=pairs.known_targets, measure=self.measure
-        )
+        coded = partial(EnrolledDictionary.score, known_targets=pairs.known_targets, measure=self.measure)
         if not self.symmetric or (pairs.known_targets and len(prints.atoms) > 1):
-            return scores
+            return coded(dictionary, tests.value, pairs.models, pairs.tests)
+        # Reading the background is most of the work, so each side is correlated with it once.
         reverse = self._dictionary(model, unit(tests.value).astype(np.float32)[:, None], closed=False)
-        centroids = unit(prints.atoms.sum(axis=1))
-        back = reverse.score(centroids, pairs.tests, pairs.models, known_targets=False, measure=self.measure)
-        return (scores + back) / 2
+        of_tests = (reverse.centroids()[1] * tests.lengths[:, None]).astype(np.float32)
+        centroids, of_models = dictionary.centroids()
+        forth = coded(dictionary, tests.value, pairs.models, pairs.tests, correlations=of_tests)
+        back = coded(
+            reverse, centroids, pairs.tests, pairs.models, correlations=of_models, known_targets=False
+        )
+        return (forth + back) / 2
 
     def _dictionary(self, background: Dictionary, atoms: Floats, closed: bool) -> EnrolledDictionary:
         present = np.vecdot(atoms, atoms) > 0
