@@ -212,3 +212,21 @@ def test_files_are_listed_through_variables_and_never_stale(hiss, monkeypatch, w
 def test_bad_settings_name_the_remedy(settings, message, white, rng):
     with pytest.raises(VoxatomError, match=message):
         Augmentation(**settings).apply(white, RATE, rng)
+
+
+@given(st.integers(0, 2**32))
+def test_compression_brings_loud_and_quiet_together_at_the_same_level(seed):
+    uneven = np.concatenate([buzz(), 0.1 * buzz()])
+    compressed = Augmentation(compress=35).apply(uneven, RATE, seeded(seed))
+    loud, quiet = (decibels(half[RATE // 2 : -RATE // 2]) for half in np.split(compressed, 2))
+    assert 0 < loud - quiet < 10.5 and compressed.dtype == np.float32
+    assert decibels(compressed) == pytest.approx(decibels(uneven), abs=0.01)
+
+
+def test_a_gate_silences_the_quiet_and_clipping_flattens_the_loud(rng):
+    uneven = np.concatenate([buzz(), 0.1 * buzz()])
+    gated, clipped = (Augmentation(**{effect: 10}).apply(uneven, RATE, rng) for effect in ("gate", "clip"))
+    np.testing.assert_allclose(gated[400:RATE], uneven[400:RATE], atol=1e-6)
+    np.testing.assert_allclose(gated[-RATE:], 0, atol=1e-6)
+    assert np.abs(clipped).max() == pytest.approx(np.abs(uneven).max() / 10**0.5)
+    assert np.array_equal(clipped[-RATE:], uneven[-RATE:])

@@ -13,7 +13,7 @@ from voxatom.errors import AudioError
 
 @dataclass(frozen=True, kw_only=True)
 class Channel:
-    """One draw from an `Augmentation`. The seed fixes the simulated room, microphone and noise colour."""
+    """One draw from an `Augmentation`. The seed fixes the simulated room, noise and equipment."""
 
     speed: float
     seconds: float | None
@@ -26,6 +26,7 @@ class Channel:
     band: tuple[float, float] | None
     denoiser: str
     gate: float | None
+    compress: float | None
     clip: float | None
     codec: str
     seed: int
@@ -50,7 +51,7 @@ class Channel:
         if isinstance(self.announcement, Path):
             samples = _announced(samples, sources.load(self.announcement, rate), rate)
 
-        room_rng, noise_rng, filter_rng = np.random.default_rng(self.seed).spawn(3)
+        room_rng, noise_rng, filter_rng, compressor_rng = np.random.default_rng(self.seed).spawn(4)
         if self.room != "none":
             samples = rooms.reverberate(samples, self._response(rate, room_rng), rate)
         if self.noise != "none":
@@ -64,6 +65,8 @@ class Channel:
             samples = processing.DENOISERS[self.denoiser](samples, rate)
         if self.gate is not None:
             samples = processing.gate(samples, rate, decibels=self.gate)
+        if self.compress is not None:
+            samples = processing.compress(samples, rate, compressor_rng, decibels=self.compress)
         if self.clip is not None:
             samples = processing.clip(samples, decibels=self.clip)
         if self.codec != "none":

@@ -1,4 +1,4 @@
-"""What recording software does to a signal: denoising, gating and clipping."""
+"""What recording software does to a signal: denoising, gating, compressing and clipping."""
 
 from collections.abc import Callable
 
@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage, signal
 
 from voxatom.arrays import Floats
+from voxatom.audio.augment.filters import match_level
 from voxatom.audio.augment.noises import active_power
 
 
@@ -14,6 +15,17 @@ def gate(samples: Floats, rate: int, *, decibels: float) -> Floats:
     power = ndimage.uniform_filter1d(samples * samples, rate // 50)
     is_open = power > active_power(samples, rate) / 10 ** (decibels / 10)
     return samples * ndimage.uniform_filter1d(is_open.astype(np.float32), rate // 100)
+
+
+def compress(samples: Floats, rate: int, rng: np.random.Generator, *, decibels: float) -> Floats:
+    """Even out whatever is louder than this far under the active speech.
+
+    The ratio is between 2 and 20, and the level is followed over 3 to 300 ms.
+    """
+    ratio, seconds = np.exp(rng.uniform(np.log([2, 0.003]), np.log([20, 0.3])))
+    power = ndimage.uniform_filter1d(samples * samples, round(seconds * rate))
+    threshold = active_power(samples, rate) / 10 ** (decibels / 10) + 1e-30
+    return match_level(samples * np.maximum(power / threshold, 1) ** float(0.5 / ratio - 0.5), samples)
 
 
 def clip(samples: Floats, *, decibels: float) -> Floats:

@@ -27,6 +27,7 @@ _LIMITS = {
     "snr": (-40, 120),
     "band": (0, 192_000),
     "gate": (0, 120),
+    "compress": (0, 60),
     "clip": (0, 60),
 }
 
@@ -49,6 +50,7 @@ class Augmentation(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
         band: Keep only [low, high] Hz.
         denoiser: "subtraction", or FFmpeg's "afftdn".
         gate: Silence what is this many decibels under the active speech, or a range.
+        compress: Compress the dynamics from this many decibels under the active speech, or a range.
         clip: Flatten the samples this many decibels under their peak, or a range.
         codec: Names from `CODECS`.
     """
@@ -64,6 +66,7 @@ class Augmentation(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     band: tuple[float, float] | None = None
     denoiser: str | tuple[str, ...] = ()
     gate: float | tuple[float, float] | None = None
+    compress: float | tuple[float, float] | None = None
     clip: float | tuple[float, float] | None = None
     codec: str | tuple[str, ...] = ()
 
@@ -121,6 +124,7 @@ class Augmentation(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
             announcement=source(self.announcement, ("none",)),
             denoiser=_choice(_listed(self.denoiser) or ("none",), rng),
             gate=None if self.gate is None else _within(self.gate, rng),
+            compress=None if self.compress is None else _within(self.compress, rng),
             clip=None if self.clip is None else _within(self.clip, rng),
         )
 
