@@ -8,7 +8,16 @@ import numpy as np
 
 import voxatom
 from recipes.card.bench import Bench, System, Trials
-from recipes.card.channels import ARTEFACTS, BLIND, SHARED, SURROUNDINGS, TELEPHONE, Channel, augmented
+from recipes.card.channels import (
+    ARTEFACTS,
+    BLIND,
+    SHARED,
+    SURROUNDINGS,
+    TELEPHONE,
+    UNFITTED,
+    Channel,
+    augmented,
+)
 from voxatom.arrays import Floats, Mask
 from voxatom.metrics.costs import Cost
 from voxatom.systems.values import ScorerInputs, concatenate
@@ -77,6 +86,10 @@ def artefacts(bench: Bench, channels: dict[str, Channel] = ARTEFACTS) -> Table:
         yield name, *(row[1] for row in rows[:3]), max(rows[3][1], rows[4][1], key=float), *rows[1][2:4]
 
 
+def unfitted(bench: Bench) -> Table:
+    return artefacts(bench, UNFITTED)
+
+
 def blind(bench: Bench) -> Table:
     return artefacts(bench, BLIND)
 
@@ -121,7 +134,9 @@ def _errors(llrs: Floats, targets: Mask) -> tuple[str, str]:
     return f"{100 * accepted[~targets].mean():.2f}", f"{100 * (~accepted[targets]).mean():.0f}"
 
 
-TABLES = {table.__name__: table for table in (accuracy, surroundings, artefacts, acted, blind, home)}
+TABLES = {
+    table.__name__: table for table in (accuracy, surroundings, artefacts, unfitted, acted, blind, home)
+}
 
 
 def main() -> None:

@@ -78,6 +78,22 @@ def six_bits(samples: Floats, _: np.random.Generator) -> Floats:
     return np.rint(samples * (31 / np.abs(samples).max())) / 32
 
 
+def aliased(samples: Floats, _: np.random.Generator) -> Floats:
+    """Every third sample is held, with no filter before or after."""
+    return np.repeat(samples[::3], 3)
+
+
+def crackle(samples: Floats, rng: np.random.Generator) -> Floats:
+    """About 30 clicks a second."""
+    clicks = (rng.random(len(samples)) < 30 / RATE) * rng.laplace(0, 2, len(samples))
+    return (samples + clicks * np.sqrt(active_power(samples, RATE))).astype(np.float32)
+
+
+def rattle(samples: Floats, _: np.random.Generator) -> Floats:
+    """The cone moves a third as far one way as the other."""
+    return np.maximum(samples, samples / 3)
+
+
 TELEPHONE = filtered(signal.butter(4, (300, 3400), "band", fs=RATE, output="sos"))
 
 SURROUNDINGS: dict[str, Channel] = {
@@ -100,18 +116,28 @@ ARTEFACTS: dict[str, Channel] = {
     "A 2 s announcement": augmented(announcement=Path(__file__).parents[2] / "examples/cori-1.opus"),
     "Hiss, then a denoiser": augmented(noise="coloured", snr=20, denoiser="afftdn"),
     "A noise gate": augmented(gate=15),
+    "Heavy dynamic compression": through_ffmpeg("acompressor", "threshold=0.01:ratio=12:attack=2:release=60"),
     "Clipping": augmented(clip=18),
     "Music at 12 dB": augmented(noise=SHARED / "noise/music/celesta.opus", snr=12),
     "Voices a quarter higher": augmented(speed=1.25),
 }
 """Training or calibration has these kinds."""
 
-BLIND: dict[str, Channel] = {
-    "Heavy dynamic compression": through_ffmpeg("acompressor", "threshold=0.01:ratio=12:attack=2:release=60"),
+UNFITTED: dict[str, Channel] = {
     "One packet in ten lost": lost_packets,
     "Samples of 6 bits": six_bits,
     "A slap-back echo": through_ffmpeg("aecho", "0.8:0.9:110:0.5"),
     "Time stretched by a fifth": through_ffmpeg("atempo", "0.8"),
     "Wow, as on tape": wow,
+}
+"""Nothing is fitted to these kinds. On dev, they show which design holds up under what it has not met."""
+
+BLIND: dict[str, Channel] = {
+    "A phaser": through_ffmpeg("aphaser", "delay=2:decay=0.5:speed=0.7"),
+    "Tremolo at 7 Hz": through_ffmpeg("tremolo", "f=7:d=0.7"),
+    "Aliasing, as from 5.3 kHz sampling": aliased,
+    "Crackle, as on a record": crackle,
+    "A radio mistuned by 60 Hz": through_ffmpeg("afreqshift", "shift=60"),
+    "A rattling loudspeaker": rattle,
 }
 """No training, calibration or choice has used these kinds. To keep it so, run them only on a final model."""
