@@ -1,58 +1,59 @@
-"""Speakers, and the simulated channels that a whole group of them is heard through."""
+"""The simulated channels that a whole talk is heard through, and the other sounds in it."""
 
 import os
-from collections.abc import Iterable, Iterator
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+import soxr
 
-from voxatom import read_corpus
-from voxatom.audio.augment import Augmentation
-from voxatom.audio.augment.noises import active_power
-from voxatom.audio.decode import read
+from recipes.non_speech import KINDS
+from voxatom.audio.augment import Augmentation, noises, sources
 
 RATE = 16000
 SHARED = Path(os.environ.get("VOXATOM_SHARED", "../shared"))
 CONDITIONS = ("clean", "telephone", "noise", "room", "all")
+UNSEEN_MUSIC = ("jazz", "song")
+
+_NOISES = [SHARED / "noise" / name for name in ("city.ogg", "rain.ogg", "dishes.ogg", "tap.ogg", "more")]
+_UNSEEN_NOISES = [SHARED / f"noise/{name}.ogg" for name in ("restaurant", "exercise-bike", "train")]
+_MUSIC = [SHARED / f"noise/music/{name}.opus" for name in ("celesta", "strings", "trumpet")]
+_ROOMS = [SHARED / "rooms/more", "distant"]
 
 
 def channel(condition, rng, *, held_out=False):
     """One draw of a condition. With `held_out`, from noises and a room that nothing is fitted to."""
-    names = (
-        ("restaurant", "exercise-bike", "train") if held_out else ("city", "rain", "dishes", "tap", "more")
-    )
-    noises = [SHARED / "noise" / (name if name == "more" else f"{name}.ogg") for name in names]
-    rooms = [SHARED / "rooms/living-room.flac"] if held_out else [SHARED / "rooms/more", "distant"]
+    noise = _UNSEEN_NOISES if held_out else [*_NOISES, "coloured"]
+    room = [SHARED / "rooms/living-room.flac"] if held_out else _ROOMS
     line = {"band": (300, 3400), "codec": ("mu-law", "gsm")}
     settings = {
         "clean": {},
         "telephone": line,
-        "noise": {"noise": noises, "snr": (5, 15)},
-        "room": {"room": rooms, "noise": "hvac", "snr": (15, 30)},
-        "all": {"room": rooms, "noise": noises, "snr": (12, 20)} | line,
+        "noise": {"noise": noise, "snr": (5, 15)},
+        "room": {"room": room, "noise": "hvac", "snr": (15, 30)},
+        "all": {"room": room, "noise": noise, "snr": (12, 20)} | line,
     }
     return Augmentation(**settings[condition]).draw(rng)
 
 
-def speakers(part) -> Iterator[list]:
-    """Each speaker's sessions, the longest first, in order of corpus and gender."""
-    utterances = sorted(read_corpus(SHARED / "speech" / part), key=lambda u: (kind(u), u.speaker, u.session))
-    for _, own in groupby(utterances, lambda u: u.speaker):
-        sessions = [list(session) for _, session in groupby(own, lambda u: u.session)]
-        yield sorted(sessions, key=len, reverse=True)
+def any_channel(rng):
+    """A draw for training, in which each effect is there or not by chance."""
+    effects = [
+        (0.5, {"room": [*_ROOMS, SHARED / "rooms/more", "simulated"]}),
+        (0.65, {"noise": [*_NOISES, "hvac", "hvac", "coloured", "coloured"], "snr": (4, 30)}),
+        (0.35, {"band": (300, 3400), "codec": ("none", "none", "mu-law", "gsm")}),
+        (0.05, {"gate": (15, 30)}),
+        (0.05, {"denoiser": "subtraction"}),
+    ]
+    settings = {name: value for share, own in effects if rng.random() < share for name, value in own.items()}
+    return Augmentation(**settings).draw(rng)
 
 
-def kind(utterance):
-    return utterance.speaker[:2], utterance.gender
-
-
-def joined(utterances: Iterable, seconds):
-    """The utterances end to end, up to a length, at a level that every speaker has."""
-    pieces = []
-    for utterance in utterances:
-        pieces.append(read(utterance.audio, RATE))
-        if sum(map(len, pieces)) >= seconds * RATE:
-            break
-    samples = np.concatenate(pieces)[: int(seconds * RATE)]
-    return samples * np.float32(0.04 / np.sqrt(active_power(samples, RATE)))
+def other_sound(length, rng):
+    """Music, a noise or a simulated sound, at unit power."""
+    if (choice := rng.random()) < 0.3:
+        sound = KINDS[rng.integers(len(KINDS))](length, rng)
+    else:
+        paths = _MUSIC if choice < 0.55 else [path for one in _NOISES[2:] for path in sources.find(str(one))]
+        stretch = noises.stretch(sources.load(paths[rng.integers(len(paths))], RATE), 2 * length, rng)
+        sound = soxr.resample(stretch, rng.uniform(0.55, 1.6), 1)[:length]
+    return (sound / (sound.std() + 1e-9)).astype(np.float32)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from voxatom.tasks.augment import augment as augment
     from voxatom.tasks.check import check as check
     from voxatom.tasks.compare import Verdict as Verdict
-    from voxatom.tasks.diarize import Diarization as Diarization
+    from voxatom.tasks.conversation import Diarization as Diarization
     from voxatom.tasks.diarize import diarize as diarize
     from voxatom.tasks.embed import embed as embed
     from voxatom.tasks.embed import extract_features as extract_features
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "AudioError": "errors",
-    "Diarization": "tasks.diarize",
+    "Diarization": "tasks.conversation",
     "Gallery": "gallery.gallery",
     "LimitError": "errors",
     "Model": "models.model",

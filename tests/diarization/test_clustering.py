@@ -7,23 +7,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from voxatom.diarization import clustering
-from voxatom.diarization.clustering import cluster, with_fewer, with_more
-from voxatom.diarization.criteria import Criteria
-from voxatom.diarization.second_voice import counted_voices
-from voxatom.diarization.splitting import mixture
+from voxatom.arrays import unit
+from voxatom.diarization import assignment
+from voxatom.diarization.clustering import cluster, linked, with_fewer, with_more
+from voxatom.diarization.criteria import Clusters, Criteria
+from voxatom.diarization.second_voice import counted_voices, suspicion
+from voxatom.diarization.segmenter import DIMENSIONS
 from voxatom.diarization.turns import turns
-from voxatom.diarization.windows import embed_windows
-from voxatom.stages.embeddings.tdnn import built_in_criteria
-from voxatom.tasks.listening import built_in_network
+from voxatom.diarization.windows import embed_windows, mean_windows
+from voxatom.tasks.segmentation import built_in_criteria, built_in_network
 
 # Two clusters are distinct if their cosine is under 0.4.
-CRITERIA = Criteria(None, None, None, np.array([1, 0, 0.5]), 1, 0, 0, 0, None)
+WEIGHTS = np.array([1, 0, 0, 0, 0.5])
+CRITERIA = Criteria(None, None, None, WEIGHTS, 1, 0, WEIGHTS, 0, 0, None)
 
 
 def planted(order, rng, windows=30):
     voices = np.repeat(order, windows)
-    return (8 * np.eye(16)[voices] + rng.standard_normal((len(voices), 16))).astype(np.float32), voices
+    return unit(8 * np.eye(16)[voices] + rng.standard_normal((len(voices), 16))).astype(np.float32), voices
 
 
 def is_same_partition(first, second):
@@ -45,7 +46,7 @@ def test_a_count_can_be_lowered_and_raised(rng):
 @given(st.integers(0, 1000), st.floats(0, 2))
 def test_viterbi_finds_the_cheapest_path(seed, switching):
     costs, path = np.random.default_rng(seed).random((5, 3)), np.empty(5, np.int64)
-    clustering._viterbi(costs.copy(), switching, path)
+    assignment._viterbi(costs.copy(), switching, path)
 
     def total(path):
         return costs[range(5), path].sum() + switching * np.count_nonzero(np.diff(path))
@@ -54,8 +55,28 @@ def test_viterbi_finds_the_cheapest_path(seed, switching):
 
 
 def test_the_screen_parts_two_voices_from_one_and_survives_identical_windows(rng):
-    assert mixture(planted([0, 0, 0, 1], rng)[0], CRITERIA) > 0 > mixture(planted([0] * 4, rng)[0], CRITERIA)
-    assert np.isfinite(mixture(np.ones((40, 16), np.float32), built_in_criteria()))
+    two, one = (suspicion(planted(order, rng)[0], CRITERIA) for order in ([0, 0, 0, 1], [0] * 4))
+    assert two > 0 > one
+    assert np.isfinite(suspicion(unit(np.ones((40, DIMENSIONS), np.float32)), built_in_criteria()))
+
+
+def test_contrasts_take_each_embedding_by_itself(rng):
+    parts, labels = [unit(rng.normal(0.2, 1, (30, size))) for size in (DIMENSIONS, 7)], np.arange(30) % 3
+    expected = []
+    for first, second in ((part[labels == 0], part[labels == 2]) for part in parts):
+        deviations = np.vstack([first - first.mean(axis=0), second - second.mean(axis=0)])
+        expected += [1 - unit(first.sum(axis=0)) @ unit(second.sum(axis=0)), np.square(deviations).sum() / 20]
+    np.testing.assert_allclose(np.exp(Clusters.of(np.hstack(parts), labels).contrasts()[0, 2, :4]), expected)
+
+
+@pytest.mark.parametrize(
+    ("fewest", "most", "groups"),
+    [(1, 4, [[0, 2], [1], [3]]), (4, 4, [[0], [1], [2], [3]]), (1, 1, [[0, 2, 1], [3]])],
+)
+def test_voices_are_linked_on_average_evidence_and_never_across_channels(fewest, most, groups):
+    odds = np.full((4, 4), np.inf)
+    odds[:3, :3] = [[0, 3, -5], [3, 0, -1], [-5, -1, 0]]
+    assert linked(odds, np.ones(4), fewest, most) == groups
 
 
 @pytest.mark.parametrize(("place", "length", "counts"), [(0, 8, False), (0, 3, True), (3, 8, True)])
@@ -64,15 +85,15 @@ def test_only_a_short_opening_before_long_speech_is_an_announcement(place, lengt
 
 
 def test_a_change_moves_to_a_pause_and_a_long_pause_ends_a_turn():
-    times = np.concatenate([np.arange(0, 200), np.arange(230, 400), np.arange(500, 600)]) / 100
-    voices = (np.arange(len(times)) >= 180).astype(int)
-    np.testing.assert_allclose(turns(times, voices), [(0, 2, 0), (2.3, 4, 1), (5, 6, 1)])
+    times = np.concatenate([np.arange(0, 50), np.arange(60, 100), np.arange(125, 150)]) / 25
+    voices = (np.arange(len(times)) >= 45).astype(int)
+    np.testing.assert_allclose(turns(times, voices), [(0, 2, 0), (2.4, 4, 1), (5, 6, 1)])
 
 
-@given(st.lists(st.tuples(st.sampled_from([1, 1, 15, 90]), st.integers(0, 2)), min_size=1, max_size=40))
+@given(st.lists(st.tuples(st.sampled_from([1, 1, 4, 23]), st.integers(0, 2)), min_size=1, max_size=40))
 def test_turns_never_overlap(hops):
-    steps = np.concatenate([[pause, *[1] * 19] for pause, _ in hops])
-    found = turns(np.cumsum(steps) / 100, np.repeat([voice for _, voice in hops], 20))
+    steps = np.concatenate([[pause, *[1] * 4] for pause, _ in hops])
+    found = turns(np.cumsum(steps) / 25, np.repeat([voice for _, voice in hops], 5))
     assert all(one[0] < one[1] <= other[0] + 1e-9 for one, other in pairwise(found))
 
 
@@ -83,9 +104,11 @@ def test_a_window_is_the_pooling_of_its_own_steps(rng):
     assert len(windows) == 11
     for window, first, last in (0, 0, 3), (4, 2, 7), (10, 8, 11):
         vector = network.pool(features[5 * first : 5 * last], weights[5 * first : 5 * last])
-        expected = vector
-        np.testing.assert_allclose(windows[window], expected, atol=1e-3 * np.linalg.norm(vector))
+        np.testing.assert_allclose(windows[window], vector, atol=1e-3 * np.linalg.norm(vector))
+        mean = unit(features[5 * first : 5 * last].sum(axis=0))
+        np.testing.assert_allclose(mean_windows(features)[window], mean, atol=1e-5)
 
 
 def test_the_criteria_were_fitted_to_the_built_in_network():
-    assert built_in_criteria().suits(built_in_network().model), "run `python -m recipes.diarization`"
+    signature = built_in_network().model.output.bias
+    assert np.array_equal(built_in_criteria().signature, signature), "run `python -m recipes.diarization`"

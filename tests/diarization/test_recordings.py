@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import soundfile
 
 import voxatom
 from voxatom import as_source
@@ -9,6 +8,7 @@ from voxatom.data.rttm import read_rttm
 from voxatom.gallery.errors import RefusedError
 from voxatom.metrics.diarization import diarization_errors
 from voxatom.tasks import voices
+from voxatom.tasks.conversation import joined, numbered
 
 RATE = 16000
 
@@ -45,7 +45,7 @@ def test_a_recording_of_several_pieces_keeps_its_voices_and_reports_progress(spe
     steps = []
     found = voxatom.diarize(samples, rate=RATE, progress=lambda *step: steps.append(step))
     assert confusion(found, [(0, 60, "lj"), (60, 120, "john")])[0] < 0.02 and len(steps) == 2
-    # Each piece has one voice, so the screen sees nothing.
+    # Each piece has one voice, so the screen must see them together.
     assert "2 voices" in voxatom.compare((samples, RATE), (speech["lj-2"], RATE)).reason
 
 
@@ -89,6 +89,8 @@ def test_each_side_of_a_call_has_its_own_voice(speech, bleed):
     found = voxatom.diarize(call)
     assert [voice.channel for voice in found.voices] == [1, 0] and found == voxatom.diarize(call, speakers=2)
     assert voxatom.compare(as_source(call, voice=2), (speech["lj-1"], RATE))
+    with pytest.raises(voxatom.AudioError, match="different channels"):
+        voices.chosen(as_source(call, voice="1+2/2"))
 
 
 def test_two_voices_are_never_accepted_until_one_is_chosen(conversation, examples, gallery):
@@ -114,8 +116,9 @@ def test_a_model_without_the_network_is_guarded_too(conversation, examples, smal
     assert "2 voices" in voxatom.compare(conversation, examples / "lj-1.opus", model=small_model).reason
 
 
-def test_one_voice_is_heard_only_once(examples, monkeypatch):
-    monkeypatch.delattr(voices, "listen")
+def test_one_voice_is_decoded_only_once_with_any_model(examples, small_model, monkeypatch):
+    monkeypatch.delattr(voices, "segment")
+    assert voxatom.compare(examples / "lj-1.opus", examples / "lj-2.opus", model=small_model).quality
     assert voxatom.compare(examples / "lj-1.opus", examples / "lj-2.opus")
 
 
@@ -142,18 +145,55 @@ def test_a_voice_is_enrolled_alone_and_then_named(conversation, speech, examples
     assert {turn[2] for turn in read_rttm(tmp_path / "later.rttm")["audio"]} == {"l_j", "john"}
 
 
+def test_a_voice_is_named_in_the_long_recording_that_it_was_enrolled_from(shared, tmp_path):
+    corpus = voxatom.read_corpus(shared / "speech/dev")
+    first, second = (
+        np.concatenate([read(u.audio, RATE) for u in [u for u in corpus if u.speaker == speaker][:14]])
+        for speaker in ("ls1988", "ls1272")
+    )
+    ends = RATE * np.cumsum([3, 9, 3, 10, 3, 11, 12, 12, 12])
+    turns = zip(np.split(first, ends)[:-1], np.split(second[: 27 * RATE], 9), strict=True)
+    talk, gallery = (np.concatenate(sum(turns, ())), RATE), voxatom.Gallery(tmp_path / "voices.db")
+    gallery.enroll("ann", talk, voice=1)
+    found = gallery.diarize(talk)
+    assert found.voices[0].seconds > 60 and [voice.name for voice in found.voices] == ["ann", None]
+
+
+def test_a_model_joins_spare_voices_and_its_choices_need_no_model(conversation):
+    found = voxatom.diarize(conversation, model=voxatom.load())
+    assert len(found.voices) == 2 and any("+" in voice.choice for voice in found.voices)
+    assert confusion(found, [(1, 5, "lj"), (5, 9, "john"), (9, 13, "lj"), (13, 17, "john")])[0] < 0.05
+    for voice in found.voices:
+        expected = voices.of_voice(as_source(conversation), found, voice).turns
+        assert voices.chosen(as_source(conversation, voice=voice.choice)).turns == expected
+    for count in 1, 3:
+        assert len(voxatom.diarize(conversation, model=voxatom.load(), speakers=count).voices) == count
+
+
+def test_joined_voices_share_their_turns_and_a_choice():
+    spoken = [(0, 1, (0, 5)), (0.5, 2, (1, 5)), (1.2, 2, (0, 6)), (4, 5, (0, 6)), (5, 6, (0, 7))]
+    found = joined(numbered("call", spoken), [[3, 1]], 4)
+    assert [(voice.choice, voice.seconds) for voice in found.voices] == [
+        ("1+3/4", 3),
+        ("2/4", 1.5),
+        ("4/4", 1),
+    ]
+    assert [(t.start, t.end, t.voice) for t in found.turns] == [(0, 2, 1), (0.5, 2, 2), (4, 5, 1), (5, 6, 3)]
+
+
 def test_no_name_goes_to_two_voices(speech, gallery):
     found = gallery.diarize(np.concatenate([speech["john-2"]] * 2), rate=RATE, speakers=2, prior=0.9)
     assert all(voice.llr > found.threshold for voice in found.voices)
     assert [voice.name for voice in sorted(found.voices, key=lambda voice: voice.llr)] == [None, "john"]
 
 
-def test_check_and_score_report_a_second_voice(conversation, examples, caplog):
+def test_check_and_score_report_a_second_voice(conversation, examples, small_model, caplog):
     corpus = {"talk": conversation, "lj": examples / "lj-1.opus"}
     checkup = voxatom.check(corpus, jobs=1)
     assert checkup.ok and [finding.kind for finding in checkup.findings].count("several voices") == 1
-    assert np.isfinite(voxatom.score(corpus, [("lj", "talk")], jobs=1)).all()
-    assert 'scored whole: 1, such as "talk"' in caplog.text
+    for model in None, small_model, small_model:  # the last from the cache
+        assert np.isfinite(voxatom.score(corpus, [("lj", "talk")], model=model, jobs=1)).all()
+    assert caplog.text.count('scored whole: 1, such as "talk"') == 3
 
 
 def test_a_voice_is_never_ignored(conversation):
@@ -168,5 +208,5 @@ def test_two_real_women_are_found_and_music_is_nobody(shared, tmp_path):
     assert len(voxatom.diarize(two).voices) == 2
     with pytest.raises(RefusedError):
         voxatom.Gallery(tmp_path / "two.db").enroll("both", two)
-    samples, rate = soundfile.read(shared / "noise/music/strings.opus", frames=20 * RATE)
-    assert voxatom.diarize(samples, rate=rate).turns == ()
+    for piece in "strings", "celesta", "jazz":
+        assert voxatom.diarize(shared / f"noise/music/{piece}.opus").turns == ()

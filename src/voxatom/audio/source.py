@@ -41,7 +41,7 @@ class Source:
         start: Seconds from the beginning.
         end: Seconds from the beginning, or None for the end of the recording.
         name: What messages call it, if not its path.
-        voice: One of the voices that `diarize` finds, such as "2", or "2/3" if it was told of 3 speakers.
+        voice: One of the voices that `diarize` finds, by its `choice`, such as "2".
         turns: That voice's starts and ends, once they have been found. Only they are decoded.
     """
 
@@ -127,7 +127,7 @@ def channel_number(channel: int | str) -> int:
 
 def _voice_choice(voice: int | str) -> str:
     text = str(voice).strip().lower()
-    if text == WHOLE or re.fullmatch(r"[1-9][0-9]{0,3}(/[1-9][0-9]{0,3})?", text):
+    if text == WHOLE or re.fullmatch(r"{0}((\+{0})*/{0})?".format("[1-9][0-9]{0,3}"), text):
         return text
     raise VoxatomError(f'"{voice}" is not a voice: give a number from 1 as `diarize` lists it, or "{WHOLE}".')
 

@@ -15,12 +15,16 @@ from voxatom.errors import VoxatomError
 from voxatom.files import check_output
 
 if TYPE_CHECKING:
-    from voxatom.tasks.diarize import Diarization
+    from voxatom.tasks.conversation import Diarization
 
 
 def diarize(
     audio: Annotated[list[str], Argument(metavar="AUDIO...", help='Audio files, or "-" for standard input.')],
     gallery: Annotated[Path | None, Option(help="Name the voices that are enrolled in this gallery.")] = None,
+    model: Annotated[
+        Path | None,
+        Option("--model", metavar="MODEL", help="Let this model judge which voices are one person."),
+    ] = None,
     speakers: Annotated[int | None, Option(help="How many people speak, if you know.")] = None,
     min_speakers: Annotated[int | None, Option(help="The fewest people that may speak.")] = None,
     max_speakers: Annotated[int | None, Option(help="The most people that may speak.")] = None,
@@ -40,11 +44,11 @@ def diarize(
 
     recordings = sources(audio, channels, starts, ends)
     if out:
-        check_output(out, RTTM, [*audio, gallery])
+        check_output(out, RTTM, [*audio, gallery, model])
         name, count = Counter(as_field(recording_name(one)) for one in recordings).most_common(1)[0]
         if count > 1:
             raise VoxatomError(f"{count} recordings would be {quoted(name)} in {out}. Write a file for each.")
-    find = partial(voxatom.diarize)
+    find, judge = partial(voxatom.diarize), voxatom.load(model) if model else None
     if gallery:
         opened = voxatom.Gallery(gallery, must_exist=True)
         find = partial(opened.diarize, prior=prior, miss_cost=miss_cost, false_alarm_cost=false_alarm_cost)
@@ -52,6 +56,7 @@ def diarize(
         results = [
             find(
                 one,
+                model=judge,
                 speakers=speakers,
                 min_speakers=min_speakers,
                 max_speakers=max_speakers,

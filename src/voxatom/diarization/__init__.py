@@ -1,1 +1,1 @@
-"""Who spoke when: from the network's steps to points in a voice space, clusters and turns."""
+"""Who spoke when: from two networks' steps to points in a voice space, clusters and turns."""

@@ -1,30 +1,43 @@
-"""An embedding for each second of speech, five times a second, from one pass of the network."""
+"""An embedding for each second of speech, five times a second, from one pass of a network."""
 
 import numpy as np
 
-from voxatom.arrays import Floats
-from voxatom.features.spectra import FRAMES_PER_SECOND
-from voxatom.tdnn.network import STRIDE, Network
+from voxatom.arrays import Floats, unit
+from voxatom.diarization.segmenter import STEPS_PER_SECOND
+from voxatom.tdnn.network import Network
 
-_STEPS = 5
-HOP = _STEPS * STRIDE
-"""Frames of speech from one window to the next. The frames of a hop all get its window's speaker."""
-WINDOWS_PER_SECOND = FRAMES_PER_SECOND // HOP
+HOP = 5
+"""Steps of speech from one window to the next. The steps of a hop all get its window's speaker."""
+WINDOWS_PER_SECOND = STEPS_PER_SECOND // HOP
 _REACH = 2  # hops on either side of a window's own
 
 
+def mean_windows(embeddings: Floats) -> Floats:
+    """Each window's direction, from the segmenter's embeddings of a piece's steps of speech."""
+    return unit(_around(_in_hops(embeddings).sum(axis=1)))
+
+
 def embed_windows(network: Network, features: Floats, weights: Floats) -> Floats:
-    """Each window's embedding, from what `Network.steps` gave for a piece of speech."""
+    """Each window's embedding, from what `Network.steps` gave for the same steps."""
     features, weights = _in_hops(features), _in_hops(weights + 1e-12)[:, None]
-    hops = np.arange(len(features))
-    pooling = (np.abs(hops[:, None] - hops) <= _REACH).astype(np.float32)
-    pooling /= (pooling @ weights.sum(axis=(1, 2)))[:, None]
-    means, squares = (pooling @ (weights @ values)[:, 0] for values in (features, np.square(features)))
+    totals = _around(weights.sum(axis=2))
+    means, squares = (
+        _around((weights @ values)[:, 0]) / totals for values in (features, np.square(features))
+    )
     return network.embed(means, squares)
 
 
 def _in_hops(steps: Floats) -> Floats:
     """With zeros to fill the last hop."""
-    if missing := -len(steps) % _STEPS:
+    if missing := -len(steps) % HOP:
         steps = np.concatenate([steps, np.zeros((missing, *steps.shape[1:]), steps.dtype)])
-    return steps.reshape(-1, _STEPS, *steps.shape[1:])
+    return steps.reshape(len(steps) // HOP, HOP, *steps.shape[1:])
+
+
+def _around(hops: Floats) -> Floats:
+    """The sum of each window's hops."""
+    sums = hops.copy()
+    for reach in range(1, _REACH + 1):
+        sums[reach:] += hops[:-reach]
+        sums[:-reach] += hops[reach:]
+    return sums

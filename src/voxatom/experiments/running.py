@@ -102,7 +102,9 @@ def _find(run: Run, model: Model, key: str, workers: Workers, skip_bad: bool) ->
     exam, resources = run.exam, None
     if (scores := recall(workers.cache, key, Floats)) is None:
         copies = {"enrolment_copy": exam.enrolment_copy, "test_copy": exam.test_copy}
-        scores = score_protocol(model, exam.protocol, workers, skip_bad=skip_bad, **copies).astype(np.float32)
+        scores = score_protocol(
+            model, exam.protocol, workers, skip_bad=skip_bad, screen=False, **copies
+        ).astype(np.float32)
         remember(workers.cache, key, scores)
     if (
         run.study.resources

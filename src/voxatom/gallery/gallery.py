@@ -29,9 +29,10 @@ from voxatom.systems.recordings import Recordings
 from voxatom.systems.runtime.workers import Progress, working
 from voxatom.systems.values import ScorerInputs
 from voxatom.tasks.compare import Verdict, decide
+from voxatom.tasks.conversation import Diarization
 from voxatom.tasks.corpora import CorpusLike, as_corpus
-from voxatom.tasks.diarize import Diarization, diarize
-from voxatom.tasks.voices import chosen, several_voices
+from voxatom.tasks.diarize import diarize
+from voxatom.tasks.voices import chosen, extract_checked
 
 _MOST_CANDIDATES = 2000
 
@@ -207,6 +208,7 @@ class Gallery:
         self,
         audio: AudioLike,
         *,
+        model: ModelLike = None,
         speakers: int | None = None,
         min_speakers: int | None = None,
         max_speakers: int | None = None,
@@ -224,6 +226,7 @@ class Gallery:
         source = as_source(audio, rate=rate, channel=channel, start=start, end=end)
         found = diarize(
             source,
+            model=model,
             speakers=speakers,
             min_speakers=min_speakers,
             max_speakers=max_speakers,
@@ -336,8 +339,7 @@ class Gallery:
     def _extract(self, source: Source) -> tuple[Model, ScorerInputs, str | None]:
         """Also says why the recording cannot be taken for one person, if it cannot."""
         model, source = self.model, chosen(source, self.limit_seconds)
-        test = model.extract([source], limit_seconds=self.limit_seconds)
-        return model, test, several_voices(Utterance("", source), model.output.rows(test))
+        return model, *extract_checked(model.output, [source], self.limit_seconds)
 
     def _verify(
         self, name: str, extracted_by: Model, test: ScorerInputs, objection: str | None, threshold: float

@@ -28,7 +28,7 @@ from voxatom.systems.rows import Rows
 from voxatom.systems.runtime.compute import compute
 from voxatom.systems.stage import Node
 from voxatom.systems.values import Batch, ScorerInputs, pack, take, unpack
-from voxatom.tasks.voices import several_voices
+from voxatom.tasks.voices import extract_screened, several_voices
 
 _HIGHEST_KEPT_RATE = 48_000
 _LONG = 1024  # dimensions from which 16 bits move an inner product no more than float32's rounding does
@@ -104,13 +104,13 @@ class Extracted(NamedTuple):
 
 def extract_recordings(scorer: Node, block: Block, *, keep_audio: bool, force: bool) -> Extracted:
     """With `force`, every recording is taken for one voice."""
-    extracted = compute(scorer.leaves, block)
+    extracted, suspicions = extract_screened(scorer, block)
     rows, now = scorer.rows(extracted), datetime.now(UTC).isoformat(timespec="seconds")
     recordings, objections = [], []
     for row in np.flatnonzero(rows.problem == "").tolist():
         utterance = block.utterances[row]
         name, label = visible(utterance.speaker), _label(utterance.audio)
-        if not force and (message := several_voices(utterance, rows, row)):
+        if not force and (message := several_voices(utterance, suspicions[row])):
             objections.append(Objection("several_voices", name, label, message))
             continue
         recording = Recording(

@@ -13,7 +13,7 @@ from voxatom.report import comparison
 from voxatom.server import forms
 from voxatom.server.service import Served
 from voxatom.tasks import compare as comparing
-from voxatom.tasks.diarize import Diarization
+from voxatom.tasks.conversation import Diarization
 
 
 @dataclass(frozen=True)

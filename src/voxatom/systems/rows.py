@@ -30,7 +30,6 @@ class Rows:
         fingerprint: Of the first recording's opening, to find audio that another has too.
         variety: How widely the frames range over a UBM's sounds: near 0.8 for speech, and 0 for a tune.
         retained: The vector's length once its channel part is weakened: less in noise or echo.
-        mixture: How distinctly the speech parts into two voices: the most of any piece, if it has several.
         problem: Why the recording cannot be used, or empty.
     """
 
@@ -55,7 +54,6 @@ class Rows:
     fingerprint: Labels
     variety: Floats
     retained: Floats
-    mixture: Floats
 
     @classmethod
     def of(cls, size: int = 1, **columns: Any) -> "Rows":
@@ -118,8 +116,6 @@ class Rows:
         measured: dict[str, Any] = {n: _measured_means(getattr(self, n), groups, weights) for n in _AVERAGED}
         measured["count"] = np.bincount(groups, self.count).astype(np.int64)
         measured["seconds"] = group_sums(self.seconds, groups)
-        measured["mixture"] = np.full(len(measured["count"]), np.nan)
-        np.fmax.at(measured["mixture"], groups, self.mixture)
         return Rows(**self[np.array([rows[0] for rows in members(groups)])].columns() | measured)
 
 
@@ -136,12 +132,12 @@ _AVERAGED = (
     "variety",
     "retained",
 )
-_OF_LATER_STAGES = ("variety", "retained", "mixture")
+_OF_LATER_STAGES = ("variety", "retained")
 _NEVER_ZERO = ("clarity", "variety", "retained")
 _BLANK: dict[str, Any] = (
     dict.fromkeys(("id", "speaker", "session", "gender", "condition", "problem"), "")
     | dict.fromkeys(_AVERAGED, np.nan)
-    | {"copy": 0, "count": 1, "seconds": 0.0, "mixture": np.nan, "fingerprint": b""}
+    | {"copy": 0, "count": 1, "seconds": 0.0, "fingerprint": b""}
 )
 
 

@@ -7,14 +7,13 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from voxatom.audio.source import Source
-from voxatom.data.corpus import Utterance
 from voxatom.metrics.strength import Strength, weigh
 from voxatom.models.model import Model
 from voxatom.stages.calibration.guard import NEEDED_SECONDS
 from voxatom.systems.rows import Rows
 from voxatom.systems.stage import Node, Pairs, Voiceprints
 from voxatom.systems.values import ScorerInputs, take
-from voxatom.tasks.voices import several_voices
+from voxatom.tasks.voices import extract_checked
 
 Decision: TypeAlias = Literal["accept", "reject", "inconclusive", "insufficient_speech", "not_enrolled"]
 
@@ -74,11 +73,8 @@ def compare_sources(
     sources: Sequence[Source], model: Model, threshold: float, limit_seconds: float | None = None
 ) -> Verdict:
     """Judge two sources, whose voices have been `chosen`."""
-    both = model.extract(sources, limit_seconds=limit_seconds)
-    rows = model.output.rows(both)
-    crowded = [several_voices(Utterance("", source), rows, row) for row, source in enumerate(sources)]
+    both, objection = extract_checked(model.output, sources, limit_seconds)
     enrolled = model.output.enrol(take(both, np.array([0])), np.array([0]))
-    objection = " ".join(filter(None, crowded))
     return decide(model.output, enrolled, take(both, np.array([1])), threshold=threshold, objection=objection)
 
 

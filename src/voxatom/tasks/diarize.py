@@ -1,90 +1,40 @@
 """Finding who spoke when."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from voxatom.arrays import Indices, number
+from voxatom.arrays import Floats, Indices, number
 from voxatom.audio.decode import separate_channels
 from voxatom.audio.source import AudioLike, Source, as_source, without_audio_suffix
 from voxatom.data.corpus import Utterance
-from voxatom.data.rttm import as_field, write_rttm
-from voxatom.diarization.clustering import cluster, with_fewer, with_more
-from voxatom.diarization.splitting import LEAST_WINDOWS
+from voxatom.diarization.assignment import LEAST_WINDOWS
+from voxatom.diarization.clustering import linked, with_fewer, with_more
+from voxatom.diarization.criteria import Clusters
+from voxatom.diarization.second_voice import find_voices
 from voxatom.diarization.turns import turns
 from voxatom.errors import VoxatomError
-from voxatom.files import PathLike
-from voxatom.stages.embeddings.tdnn import built_in_criteria
+from voxatom.models.model import Model, ModelLike, load
+from voxatom.stages.calibration.guard import NEEDED_SECONDS
 from voxatom.systems.runtime.workers import Progress
-from voxatom.tasks.listening import Heard, listen
+from voxatom.systems.stage import Pairs
+from voxatom.systems.values import take
+from voxatom.tasks.conversation import Diarization, excerpts, joined, numbered
+from voxatom.tasks.segmentation import Segmentation, built_in_criteria, built_in_network, segment
 
 MOST_SPEAKERS = 100
 """That may be asked for."""
 
-_BLEED = 0.8  # of a voice's frames that are louder in another channel, from which it belongs to that one
-
-
-@dataclass(frozen=True)
-class Turn:
-    """One voice's stretch of speech, in seconds from the beginning of the file."""
-
-    start: float
-    end: float
-    voice: int
-
-
-@dataclass(frozen=True)
-class Voice:
-    """One person in a recording.
-
-    Attributes:
-        number: From 1, in order of first speech.
-        choice: What to give as `voice` to take this voice: "2", or "2/3" if 3 had to be asked for.
-        channel: Counted from 0, if one was chosen or the channels hold different sound.
-        seconds: Of its turns.
-        name: The enrolled speaker whose voice it is, if a gallery names one.
-        llr: The evidence for the gallery's likeliest speaker, whether or not that names them.
-    """
-
-    number: int
-    choice: str
-    channel: int | None
-    seconds: float
-    name: str | None = None
-    llr: float | None = None
-
-
-@dataclass(frozen=True)
-class Diarization:
-    """The answer to "who spoke when?". With a gallery, `threshold` is the LLR that a name needs."""
-
-    recording: str
-    voices: tuple[Voice, ...]
-    turns: tuple[Turn, ...]
-    threshold: float | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
-    def write_rttm(self, path: PathLike, *others: "Diarization") -> None:
-        """Write these turns, and those of any other recordings. A voice without a name is "voice1"..."""
-        write_rttm(path, (row for found in (self, *others) for row in found._rows()))
-
-    def _rows(self) -> Iterator[tuple[str, int, float, float, str]]:
-        labels = [as_field(voice.name or f"voice{voice.number}") for voice in self.voices]
-        if len(set(labels)) < len(labels):  # as with "Ann Lee" and "Ann_Lee"
-            labels = [f"{place}_{label}" for place, label in enumerate(labels, 1)]
-        for turn in self.turns:
-            channel = self.voices[turn.voice - 1].channel or 0
-            yield self.recording, channel, turn.start, turn.end, labels[turn.voice - 1]
+_BLEED = 0.8  # of a voice's steps that are louder in another channel, from which it belongs to that one
+_SPARE_VOICES = 2  # that a model is given to join, beyond those that were found
+_JUDGED_SECONDS = 10
 
 
 def diarize(
     audio: AudioLike,
     *,
+    model: ModelLike = None,
     speakers: int | None = None,
     min_speakers: int | None = None,
     max_speakers: int | None = None,
@@ -95,22 +45,30 @@ def diarize(
     """Find a recording's voices and their turns. Each channel of a call is taken by itself.
 
     Args:
+        model: A calibrated model, best a pretrained network, to judge which voices are one person.
         speakers, min_speakers, max_speakers: How many people speak, in all the channels, if that is known.
         limit_seconds: Refuse a longer recording.
     """
     fewest, most = _bounds(speakers, min_speakers, max_speakers)
-    source = as_source(audio, rate=rate)
-    channels = separate_channels(source, limit_seconds)
-    heard = {n: listen(Utterance("", replace(source, channel=n)), limit_seconds, progress) for n in channels}
+    source, judge = as_source(audio, rate=rate), None if model is None else load(model)
+    if judge and not judge.is_calibrated:
+        raise VoxatomError("The model is not calibrated, so it cannot judge voices: run `voxatom calibrate`.")
     sides = _without_bleed(
-        [_Side(n, h, cluster(h.points, built_in_criteria())) for n, h in heard.items() if h]
+        [
+            Side.of(channel, speech)
+            for channel in separate_channels(source, limit_seconds)
+            if (speech := segment(Utterance("", replace(source, channel=channel)), limit_seconds, progress))
+        ]
     )
     found = _diarization(source, sides)
-    if not found.voices or fewest <= len(found.voices) <= (most or len(found.voices)):
+    count = max(fewest, min(len(found.voices), most or len(found.voices)))
+    if not found.voices or (count == len(found.voices) and not judge):
         return found
-    count = max(fewest, min(len(found.voices), most or fewest))
-    found = _diarization(source, _with_count(source, sides, count))
-    return replace(found, voices=tuple(replace(v, choice=f"{v.number}/{count}") for v in found.voices))
+    _check_count(source, sides, count)
+    if judge:
+        count = max(count, min(count + _SPARE_VOICES, _most_voices(sides), MOST_SPEAKERS))
+    found = _diarization(source, _with_count(sides, count))
+    return joined(found, _same_people(judge, source, found, sides, fewest, most) if judge else (), count)
 
 
 def recording_name(source: Source) -> str:
@@ -120,12 +78,22 @@ def recording_name(source: Source) -> str:
 
 
 @dataclass
-class _Side:
-    """A channel with speech, and each of its windows' voice."""
+class Side:
+    """A channel with speech, each of its windows' point and voice, and the certainty of a second voice."""
 
     channel: int | None
-    heard: Heard
+    speech: Segmentation
+    points: Floats
     labels: Indices
+    certainty: float
+
+    @classmethod
+    def of(cls, channel: int | None, speech: Segmentation) -> "Side":
+        network, criteria = built_in_network().model, built_in_criteria()
+        points = criteria.points(speech.embeddings)
+        return cls(
+            channel, speech, points, *find_voices(network, criteria, speech.frames, speech.windows, points)
+        )
 
     @property
     def count(self) -> int:
@@ -143,48 +111,80 @@ def _bounds(speakers: int | None, fewest: int | None, most: int | None) -> tuple
     return speakers or fewest or 1, speakers or most
 
 
-def _without_bleed(sides: list[_Side]) -> list[_Side]:
+def _without_bleed(sides: list[Side]) -> list[Side]:
     """Drop from each channel the voices that it only overhears from another."""
     kept = []
     for side in sides:
-        heard, voices = side.heard, side.labels[side.heard.windows]
+        speech, voices = side.speech, side.labels[side.speech.windows]
         louder = np.zeros(len(voices), bool)
-        for other in (one.heard for one in sides if one is not side):
-            nearest = np.searchsorted(other.times, heard.times - 0.005).clip(max=len(other.times) - 1)
-            louder |= (np.abs(other.times[nearest] - heard.times) < 0.01) & (
-                other.energies[nearest] > heard.energies
+        for other in (one.speech for one in sides if one is not side):
+            nearest = np.searchsorted(other.times, speech.times - 0.02).clip(max=len(other.times) - 1)
+            louder |= (np.abs(other.times[nearest] - speech.times) <= 0.02) & (
+                other.energies[nearest] > speech.energies
             )
         own = (np.bincount(voices, louder) < _BLEED * np.bincount(voices))[side.labels]
         if own.any():
-            kept.append(_Side(side.channel, heard.only(own), number(side.labels[own])))
+            kept.append(
+                replace(
+                    side, speech=speech.only(own), points=side.points[own], labels=number(side.labels[own])
+                )
+            )
     return kept or sides
 
 
-def _with_count(source: Source, sides: list[_Side], count: int) -> list[_Side]:
+def _most_voices(sides: list[Side]) -> int:
+    return sum(max(len(side.labels) // LEAST_WINDOWS, side.count) for side in sides)
+
+
+def _check_count(source: Source, sides: list[Side], count: int) -> None:
     if count < len(sides):
         raise VoxatomError(
             f"{source}: {len(sides)} channels hold voices. Allow as many speakers, or choose a channel."
         )
-    if count > sum(max(len(side.labels) // LEAST_WINDOWS, side.count) for side in sides):
+    if count > _most_voices(sides):
         raise VoxatomError(f"{source}: it has too little speech for {count} voices. Ask for fewer.")
+
+
+def _with_count(sides: list[Side], count: int) -> list[Side]:
     while excess := sum(side.count for side in sides) - count:
         if excess > 0:
             side, change = max(sides, key=lambda side: side.count), with_fewer
         else:
             side, change = max(sides, key=lambda side: len(side.labels) / side.count), with_more
-        side.labels = change(side.heard.points, side.labels, built_in_criteria())
+        side.labels = change(side.points, side.labels, built_in_criteria())
     return sides
 
 
-def _diarization(source: Source, sides: list[_Side]) -> Diarization:
-    spoken = sorted(
-        (round(start, 2), round(end, 2), (side.channel, voice))
+def _spoken(sides: list[Side]) -> list[tuple[float, float, tuple[int | None, int]]]:
+    return sorted(
+        (start, end, (side.channel, label))
         for side in sides
-        for start, end, voice in turns(side.heard.times, side.labels[side.heard.windows])
+        for start, end, label in turns(side.speech.times, side.labels[side.speech.windows])
     )
-    seconds: dict[tuple[int | None, int], float] = {}
-    for start, end, who in spoken:
-        seconds[who] = seconds.get(who, 0) + end - start
-    voices = {who: Voice(n, str(n), who[0], round(seconds[who], 2)) for n, who in enumerate(seconds, 1)}
-    numbered = (Turn(start, end, voices[who].number) for start, end, who in spoken)
-    return Diarization(recording_name(source), tuple(voices.values()), tuple(numbered))
+
+
+def _diarization(source: Source, sides: list[Side]) -> Diarization:
+    return numbered(recording_name(source), _spoken(sides))
+
+
+def _same_people(
+    model: Model, source: Source, found: Diarization, sides: list[Side], fewest: int, most: int | None
+) -> list[list[int]]:
+    """Groups of voices, by their distinctness less the model's LLR on a few seconds of each."""
+    criteria, count = built_in_criteria(), len(found.voices)
+    extracted = model.extract(excerpts(source, found, _JUDGED_SECONDS))
+    llrs = np.zeros((count, count))
+    if len(judged := np.flatnonzero(model.output.rows(extracted).seconds >= NEEDED_SECONDS)):
+        tests, size = take(extracted, judged), len(judged)
+        scores = model.output.score(
+            model.output.enrol(tests, np.arange(size)), tests, Pairs.every(size, size)
+        )
+        llrs[np.ix_(judged, judged)] = scores.reshape(size, size)
+    distinctness = {
+        side.channel: criteria.distinctness(Clusters.of(side.points, side.labels)) for side in sides
+    }
+    voices = dict.fromkeys(who for _, _, who in _spoken(sides))
+    odds = np.array([[distinctness[a][i, j] if a == b else np.inf for b, j in voices] for a, i in voices])
+    seconds = np.array([voice.seconds for voice in found.voices])
+    groups = linked(odds - criteria.apart - (llrs + llrs.T) / 2, seconds, fewest, most or count)
+    return [[row + 1 for row in group] for group in groups]

@@ -16,9 +16,7 @@ from voxatom.data.trials import Trials, read_enrolments, read_trials
 from voxatom.files import PathLike, check_output
 from voxatom.models.model import Model, ModelLike, load
 from voxatom.models.precomputed import for_scoring
-from voxatom.stages.embeddings.tdnn import built_in_criteria
 from voxatom.systems.recordings import BLOCK, ORIGINAL, Block, Copy, Recordings
-from voxatom.systems.rows import Rows
 from voxatom.systems.runtime.cache import Cache
 from voxatom.systems.runtime.compute import NO_SPEECH, Screen, compute, log
 from voxatom.systems.runtime.workers import Progress, Workers, working
@@ -26,6 +24,8 @@ from voxatom.systems.stage import Node, Pairs, Voiceprints
 from voxatom.systems.values import ScorerInputs, concatenate, size_of, take
 from voxatom.tasks.corpora import CorpusLike, as_corpus
 from voxatom.tasks.protocols import Enrolments, Protocol
+from voxatom.tasks.segmentation import built_in_criteria
+from voxatom.tasks.voices import extract_screened
 
 HELD_BYTES = 1 << 30
 """Of voiceprints, past which models are scored in turns. Each turn reads its own tests."""
@@ -35,14 +35,28 @@ _FEW_MODELS = 1000
 
 @dataclass(frozen=True)
 class _Troubles:
-    """Each recording's problem, and the ids of those that the model's screen takes for two voices."""
+    """Each recording's problem, and the ids of those that the screen takes for two voices."""
 
     problems: Labels
     mixed: Labels
 
-    @classmethod
-    def of(cls, rows: Rows) -> "_Troubles":
-        return cls(rows.problem, rows.id[rows.mixture >= built_in_criteria().likely])
+
+@dataclass(frozen=True)
+class _Extractor:
+    """Reads what a scorer needs of recordings, and may screen them for a second voice."""
+
+    scorer: Node
+    cache: Cache | None = None
+    screens: bool = False
+
+    def __call__(self, block: Block) -> tuple[ScorerInputs, _Troubles]:
+        if self.screens:
+            extracted, suspicions = extract_screened(self.scorer, block, self.cache)
+            mixed = np.flatnonzero(suspicions >= built_in_criteria().likely)
+        else:
+            extracted, mixed = compute(self.scorer.leaves, block, self.cache), np.empty(0, int)
+        rows = self.scorer.rows(extracted)
+        return extracted, _Troubles(rows.problem, rows.id[mixed])
 
 
 @dataclass(frozen=True)
@@ -95,7 +109,7 @@ def score(
     if not model.is_calibrated:
         log.warning("This model is not calibrated: its scores rank trials, but are not likelihood ratios.")
     with working(jobs=jobs, executor=executor, progress=progress) as workers:
-        scores = score_protocol(model, protocol, workers, skip_bad=skip_bad)
+        scores = score_protocol(model, protocol, workers, skip_bad=skip_bad, screen=True)
     if out is not None:
         write_scores(out, trials, scores, layout=layout)
     return scores
@@ -107,16 +121,18 @@ def score_protocol(
     workers: Workers,
     *,
     skip_bad: bool = False,
+    screen: bool = False,
     enrolment_copy: Copy = ORIGINAL,
     test_copy: Copy = ORIGINAL,
 ) -> Floats:
-    """The copies say what each side is passed through."""
+    """The copies say what each side is passed through. With `screen`, a second voice is reported."""
     scorer, scores, troubles = for_scoring(model.output, protocol.tests), np.empty(len(protocol.trials)), []
+    extract = _Extractor(scorer, workers.cache, screen)
     for chosen, turn in _turns(scorer, protocol, enrolment_copy):
-        scores[chosen], found = _score_turn(scorer, turn, workers, enrolment_copy, test_copy)
+        scores[chosen], found = _score_turn(extract, turn, workers, enrolment_copy, test_copy)
         troubles.append(found)
     named, mixed = (met := concatenate(troubles)).problems, np.unique(met.mixed).tolist()
-    if mixed and test_copy == ORIGINAL:
+    if mixed:
         note = "Recordings that seem to hold a second voice, and were scored whole: %d, such as %s."
         log.warning(f"{note} `voxatom check` looks closer.", len(mixed), quoted(mixed[0]))
     if test_copy != ORIGINAL:  # speech that the condition drowns is a result, and scores as no evidence
@@ -129,7 +145,7 @@ def _turns(scorer: Node, protocol: Protocol, copy: Copy) -> Iterator[tuple[Indic
     """The trials of as many models at a time as fit in memory. Known targets have to be held together."""
     count = at_once = len(protocol.enrolments)
     if count > _FEW_MODELS and not protocol.known_targets:
-        sample = _enrol(scorer, copy, {}, None, [protocol.enrolments[0][:1]]).voiceprints
+        sample = _enrol(_Extractor(scorer), copy, {}, [protocol.enrolments[0][:1]]).voiceprints
         at_once = max(HELD_BYTES // size_of(sample), 1)
     if at_once >= count:
         yield slice(None), protocol
@@ -138,14 +154,14 @@ def _turns(scorer: Node, protocol: Protocol, copy: Copy) -> Iterator[tuple[Indic
 
 
 def _score_turn(
-    scorer: Node, protocol: Protocol, workers: Workers, enrolment_copy: Copy, test_copy: Copy
+    extract: _Extractor, protocol: Protocol, workers: Workers, enrolment_copy: Copy, test_copy: Copy
 ) -> tuple[Floats, _Troubles]:
     """Enrol every model, then score each block of tests."""
-    trials, cache = protocol.trials, workers.cache
+    trials, scorer = protocol.trials, extract.scorer
     # An utterance that is both enrolled and tested is read once.
     tested = {u.id: row for row, u in enumerate(protocol.tests)} if enrolment_copy == test_copy else {}
     groups = _grouped(protocol.enrolments)
-    results = list(workers.map(partial(_enrol, scorer, enrolment_copy, tested, cache), groups, "Enrolling"))
+    results = list(workers.map(partial(_enrol, extract, enrolment_copy, tested), groups, "Enrolling"))
     enrolled: Voiceprints = concatenate([group.voiceprints for group in results])
     troubles = [group.troubles for group in results]
 
@@ -168,7 +184,7 @@ def _score_turn(
     pairs = Pairs(trials.models, place_in_block[trials.tests], protocol.known_targets)
     tasks = [(tests, pairs[chosen]) for (_, tests), chosen in zip(blocks, listed, strict=True)]
     scores = np.empty(len(trials))
-    scored = workers.map(partial(_score, scorer, enrolled, cache), tasks, "Scoring")
+    scored = workers.map(partial(_score, extract, enrolled), tasks, "Scoring")
     for (values, found), chosen in zip(scored, listed, strict=True):
         scores[chosen] = values
         troubles.append(found)
@@ -182,14 +198,12 @@ def _grouped(enrolments: list[list[Utterance]]) -> list[list[list[Utterance]]]:
 
 
 def _enrol(
-    scorer: Node, copy: Copy, tested: Mapping[str, int], cache: Cache | None, group: list[list[Utterance]]
+    extract: _Extractor, copy: Copy, tested: Mapping[str, int], group: list[list[Utterance]]
 ) -> _EnrolledGroup:
     utterances = [utterance for model in group for utterance in model]
     owners = np.repeat(np.arange(len(group)), [len(model) for model in group])
-    extracted = concatenate(
-        [compute(scorer.leaves, b, cache) for b in Recordings(utterances, (copy,)).blocks]
-    )
-    troubles = _Troubles.of(scorer.rows(extracted))
+    scorer = extract.scorer
+    extracted, troubles = concatenate([extract(block) for block in Recordings(utterances, (copy,)).blocks])
     usable = (troubles.problems == "") & (scorer.rows(extracted).seconds > 0)
     voiceless = np.bincount(owners, usable) == 0
     chosen = usable | voiceless[owners]
@@ -203,11 +217,12 @@ def _enrol(
 
 
 def _score(
-    scorer: Node, enrolled: Voiceprints, cache: Cache | None, task: tuple[Block | ScorerInputs, Pairs]
+    extract: _Extractor, enrolled: Voiceprints, task: tuple[Block | ScorerInputs, Pairs]
 ) -> tuple[Floats, _Troubles]:
-    tests, pairs = task
+    (tests, pairs), scorer = task, extract.scorer
+    troubles = _Troubles(np.empty(0, str), np.empty(0, str))  # Those of enrolled recordings are known.
     if isinstance(tests, Recordings):
-        tests = compute(scorer.leaves, tests, cache)
+        tests, troubles = extract(tests)
     rows = scorer.rows(tests)
     spoken = (enrolled.rows.seconds > 0)[pairs.models] & ((rows.seconds > 0) & (rows.problem == ""))[
         pairs.tests
@@ -215,4 +230,4 @@ def _score(
     scores = np.zeros(len(pairs))
     if spoken.any():
         scores[spoken] = scorer.score(enrolled, tests, pairs[spoken])
-    return scores, _Troubles.of(rows)
+    return scores, troubles

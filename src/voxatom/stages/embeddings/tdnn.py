@@ -1,8 +1,6 @@
 """Speaker embeddings from a small network that is trained on the user's corpus."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -12,9 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxatom.arrays import Floats, number, unit
-from voxatom.diarization.criteria import Criteria
-from voxatom.diarization.splitting import mixture
-from voxatom.diarization.windows import embed_windows
 from voxatom.errors import VoxatomError
 from voxatom.features.spectra import FRAMES_PER_SECOND
 from voxatom.stages.front_end.speech import Speech
@@ -23,13 +18,10 @@ from voxatom.systems.recordings import Copy
 from voxatom.systems.runtime.spill import Spill
 from voxatom.systems.stage import Node, NonNegativeFloat, NonNegativeInt, Proportion, Transform
 from voxatom.systems.training.job import Job
-from voxatom.systems.values import Batch, Kind
+from voxatom.systems.values import Kind
 from voxatom.tdnn.crops import Crops, as_bytes
 from voxatom.tdnn.inputs import compressed, mel_powers
 from voxatom.tdnn.network import Network
-
-CRITERIA_FILE = Path(__file__).with_name("diarization.npz")
-"""They belong to the built-in network. `python -m recipes.diarization` fits them again."""
 
 _CHECKPOINT_STEPS = 500
 
@@ -97,26 +89,10 @@ class Tdnn(Transform[Network], frozen=True, kw_only=True):
 
     def apply(self, model: Network, value: list[Speech]) -> Floats:
         vectors = np.zeros((len(value), model.dimensions), np.float32)
-        for row, frames in self._inputs(value):
-            vectors[row] = model(frames)
-        return unit(vectors)
-
-    def transform(self, model: Network, batch: Batch[list[Speech]]) -> Batch[Floats]:
-        """The built-in network also screens each recording for a second voice, in the same pass."""
-        if not (criteria := built_in_criteria()).suits(model):
-            return super().transform(model, batch)
-        vectors, mixtures = np.zeros((len(batch), model.dimensions), np.float32), np.full(len(batch), np.nan)
-        for row, frames in self._inputs(batch.value):
-            steps = model.steps(frames)
-            vectors[row] = model.pool(*steps)
-            mixtures[row] = mixture(criteria.points(embed_windows(model, *steps)), criteria)
-        return Batch(replace(batch.rows, mixture=mixtures), unit(vectors))
-
-    def _inputs(self, value: list[Speech]) -> Iterator[tuple[int, Floats]]:
-        """The rows that have speech, with what the network sees of it."""
         for row, speech in enumerate(value):
             if speech.mask.any():
-                yield row, compressed(mel_powers(speech.spectra)[speech.mask], self.floor)
+                vectors[row] = model(compressed(mel_powers(speech.spectra)[speech.mask], self.floor))
+        return unit(vectors)
 
     def _crops(self, job: Job) -> Crops:
         speech = job.node.inputs[0]
@@ -131,12 +107,6 @@ class Tdnn(Transform[Network], frozen=True, kw_only=True):
             feed.map(lambda batch: np.concatenate(batch.value)), cache.folder if cache else None
         )
         return Crops(frames, np.rint(feed.rows.seconds * FRAMES_PER_SECOND).astype(int), speakers)
-
-
-@cache
-def built_in_criteria() -> Criteria:
-    with np.load(CRITERIA_FILE) as file:
-        return Criteria(**{name: array[()] for name, array in file.items()})
 
 
 class _StoredMels(Transform[None], frozen=True, kw_only=True):

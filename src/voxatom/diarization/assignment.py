@@ -1,0 +1,54 @@
+"""Giving each window to one of some voices."""
+
+import numpy as np
+
+from voxatom.arrays import Floats, Indices, number
+from voxatom.diarization.criteria import Clusters
+from voxatom.jit import kernel
+
+LEAST_WINDOWS = 8
+"""A voice has at least this many: 1.6 s of speech, which is about what 2 s of talking holds."""
+
+_POWER_STEPS = 6
+
+
+def split(points: Floats, least: int = LEAST_WINDOWS) -> Indices:
+    """Label 0 or 1, at least `least` of each, by the best cut across the points' principal axis."""
+    centred = points - points.mean(axis=0)
+    along = centred @ centred[np.vecdot(centred, centred).argmax()]
+    for _ in range(_POWER_STEPS):
+        along = centred @ (along / (np.abs(along).max() + 1e-30) @ centred)
+    order, sizes = np.argsort(along), np.arange(least, len(points) - least + 1)
+    sums = np.cumsum(centred[order], axis=0)[sizes - 1]
+    explained = np.vecdot(sums, sums) / (sizes * (len(points) - sizes))
+    labels = np.ones(len(points), int)
+    labels[order[: sizes[explained.argmax()]]] = 0
+    return labels
+
+
+def reassigned(points: Floats, labels: Indices, switching: float) -> Indices:
+    """The sequence of the clusters' means that lies nearest to the windows, with a cost for each change."""
+    means = Clusters.of(points, labels).means
+    costs = np.vecdot(points, points)[:, None] - 2 * points @ means.T + np.vecdot(means, means)
+    usual, path = costs[np.arange(len(costs)), labels].mean(), np.empty(len(points), np.int64)
+    _viterbi(costs.astype(np.float64), float(switching * max(usual, 1e-4)), path)
+    return number(path)
+
+
+def refined(points: Floats, labels: Indices, switching: float, least: int = 1) -> Indices:
+    """The same, unless that leaves a voice with fewer than `least` windows."""
+    again = reassigned(points, labels, switching)
+    return again if np.bincount(again, minlength=labels.max() + 1).min() >= least else labels
+
+
+@kernel
+def _viterbi(costs: Floats, switching: float, path: Indices) -> None:
+    """Turn the costs into those of the cheapest path to each state, and then follow that back."""
+    for t in range(1, len(costs)):
+        changed = costs[t - 1].min() + switching
+        for voice in range(costs.shape[1]):
+            costs[t, voice] += min(costs[t - 1, voice], changed)
+    path[-1] = costs[-1].argmin()
+    for t in range(len(costs) - 2, -1, -1):
+        best, later = costs[t].argmin(), path[t + 1]
+        path[t] = later if costs[t, later] <= costs[t, best] + switching else best
