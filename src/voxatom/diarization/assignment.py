@@ -43,12 +43,18 @@ def refined(points: Floats, labels: Indices, switching: float, least: int = 1) -
 
 @kernel
 def _viterbi(costs: Floats, switching: float, path: Indices) -> None:
-    """Turn the costs into those of the cheapest path to each state, and then follow that back."""
-    for t in range(1, len(costs)):
-        changed = costs[t - 1].min() + switching
+    """Turn the costs into those of the cheapest path to each state, and then follow that back.
+
+    NumPy's reductions are avoided, since with them numba imports SciPy on every start.
+    """
+    changed = 0.0
+    for t in range(len(costs)):
+        path[t] = 0
         for voice in range(costs.shape[1]):
-            costs[t, voice] += min(costs[t - 1, voice], changed)
-    path[-1] = costs[-1].argmin()
+            costs[t, voice] += min(costs[t - 1, voice], changed) if t else 0.0
+            if costs[t, voice] < costs[t, path[t]]:
+                path[t] = voice
+        changed = costs[t, path[t]] + switching
     for t in range(len(costs) - 2, -1, -1):
-        best, later = costs[t].argmin(), path[t + 1]
-        path[t] = later if costs[t, later] <= costs[t, best] + switching else best
+        if costs[t, path[t + 1]] <= costs[t, path[t]] + switching:
+            path[t] = path[t + 1]
