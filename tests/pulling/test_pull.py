@@ -7,6 +7,7 @@ import pytest
 import soundfile
 
 import voxatom
+from tests.server.conftest import serving
 from tests.stages.test_neural import SHERPA_3D_SPEAKER, tiny_network
 from voxatom.pretrained.offers import NETWORKS, SPEECH
 from voxatom.pulling import speech
@@ -42,7 +43,7 @@ def offers(mirror, archive, monkeypatch):
         monkeypatch.setattr(speech, name, clips)
 
 
-def test_from_a_pull_to_an_answer_and_a_gallery(run, mirror, examples, monkeypatch):
+def test_from_a_pull_to_an_answer_a_gallery_and_the_service(run, mirror, examples, monkeypatch):
     assert "campplus  not pulled" in run("models").out
     pulled = run("pull", *QUICK)
     assert all(word in pulled.err for word in ("CAM++", "Apache 2.0", "LibriSpeech", "CC BY 4.0", " MB"))
@@ -52,6 +53,7 @@ def test_from_a_pull_to_an_answer_and_a_gallery(run, mirror, examples, monkeypat
 
     model = voxatom.load("campplus")
     assert model.is_calibrated and len(model.provenance.credits) == 2
+    assert [fault.measure for fault in model.output.model.qmfs.faults] == ["retained", "ripple", "bandwidth"]
     john, again, lj = (examples / f"{name}.opus" for name in ("john-1", "john-2", "lj-2"))
     same, other = (voxatom.compare(john, test, model="campplus").llr for test in (again, lj))
     assert same > other
@@ -63,6 +65,9 @@ def test_from_a_pull_to_an_answer_and_a_gallery(run, mirror, examples, monkeypat
     assert voxatom.Gallery("voices.db", model="campplus").verify("john", again).llr == pytest.approx(
         same, abs=0.1
     )
+    with serving("voices.db", model="campplus") as client:
+        served = client.post("/verify", data={"name": "john"}, files={"audio": again.read_bytes()})
+    assert served.json()["llr"] == pytest.approx(same, abs=0.1)
 
     monkeypatch.setenv("VOXATOM_MODEL", "campplus")
     listed = {

@@ -14,7 +14,7 @@ from voxatom.arrays import unit
 from voxatom.stages.back_ends.cosine import Cosine
 from voxatom.stages.back_ends.normalisation import Cohort, Normalise
 from voxatom.stages.back_ends.routing import Route
-from voxatom.stages.embeddings.compensation import Whiten
+from voxatom.stages.embeddings.compensation import CommonNap, Whiten
 from voxatom.stages.front_end.audio import Audio
 from voxatom.systems.recordings import Recordings
 from voxatom.systems.rows import Rows
@@ -101,3 +101,9 @@ def test_the_documented_stage_works_once_it_is_registered(
     assert_allclose(
         voxatom.load(tmp_path / "model").extract(clips)["centre"].value.mean(axis=0), 0, atol=1e-3
     )
+
+
+def test_common_nap_removes_what_all_voices_share_and_what_channels_add():
+    means = np.array([[1, 0, 0, 0], [1, 2, 0, 0], [1, -1, 0, 0]], np.float32)
+    projection = CommonNap(rank=2)._learn(means, np.zeros(3))
+    assert_allclose(projection(np.array([[5, 6, 7, 8]], np.float32)), [[0, 0, 7, 8]], atol=1e-5)

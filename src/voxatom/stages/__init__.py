@@ -32,6 +32,7 @@ STAGES = {
     "wccn": "embeddings.compensation.Wccn",
     "low-rank-wccn": "embeddings.compensation.LowRankWccn",
     "nap": "embeddings.compensation.Nap",
+    "common-nap": "embeddings.compensation.CommonNap",
     "whiten": "embeddings.compensation.Whiten",
     "join": "embeddings.projection.Join",
     "project": "embeddings.projection.Project",

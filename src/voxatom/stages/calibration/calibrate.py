@@ -84,6 +84,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         ridge: How strongly the weights are pulled toward zero.
         quality: Let the fit see each side's noise, echo and marks of processing, and how much of `band` it
             lacks. That takes copies with many channels to learn from.
+        ignored: Measures that the fit does not see, such as "snr". It might know a few speakers by them.
         band: The lowest and highest frequency that the inputs use, in Hz.
         strangeness: Let the fit see how far both sides are from the cohort of each S-normalised input.
         side_inputs: This many of the last inputs say nothing of the voice, and only set the weights.
@@ -108,6 +109,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
     prior: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.02
     ridge: NonNegativeFloat = 0.01
     quality: bool = False
+    ignored: tuple[str, ...] = ()
     band: tuple[float, float] = (150, 7000)
     strangeness: bool = False
     side_inputs: NonNegativeInt = 0
@@ -189,7 +191,8 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         )
 
     def _fit(self, job: Job, dev: ScorerInputs, trial_sets: list[TrialSet]) -> Calibrations:
-        rows, qmfs = job.node.rows(dev), Qmfs(audio_faults(*self.band) if self.quality else ())
+        faults = (fault for fault in audio_faults(*self.band) if fault.measure not in self.ignored)
+        rows, qmfs = job.node.rows(dev), Qmfs(tuple(faults) if self.quality else ())
         scored = job.workers.map_here(partial(self._trials, job.node, qmfs, dev), trial_sets, "Calibrating")
         singly, among_others, sides = concatenate(list(scored))
         targets = np.concatenate([drawn.targets for drawn in trial_sets])

@@ -122,6 +122,20 @@ class Nap(Transform[Attenuation | None], frozen=True, kw_only=True):
         return train_nap(vectors, speakers, rank=self.rank, seed=self.seed)
 
 
+class CommonNap(Nap, frozen=True, kw_only=True):
+    """NAP for training vectors that each average many voices in one channel: remove their main directions.
+
+    Attributes:
+        rank: The number of those directions. With 0, the vectors pass unchanged.
+    """
+
+    rank: NonNegativeInt = 8
+
+    def _learn(self, vectors: Floats, speakers: Labels) -> Attenuation:
+        directions = np.linalg.svd(vectors[:], full_matrices=False).Vh[: min(self.rank, vectors.shape[1] - 1)]
+        return Attenuation(directions, np.zeros(len(directions)))
+
+
 class LowRankWccn(Nap, frozen=True, kw_only=True):
     """WCCN for supervectors: scale down the strongest directions of within-speaker variation.
 
