@@ -144,6 +144,7 @@ def main() -> None:
     parser.add_argument("tables", nargs="*", default=list(TABLES), help=", ".join(TABLES))
     parser.add_argument("--part", default="eval")
     parser.add_argument("--model")
+    parser.add_argument("--clips", type=int, default=3, help="of 15 s from each session, for the artefacts")
     parser.add_argument(
         "--peer", action="store_true", help="run Resemblyzer, of which only EER and minDCF count"
     )
@@ -151,7 +152,7 @@ def main() -> None:
     if arguments.peer:
         from recipes.card.peer import Resemblyzer
     system = Resemblyzer() if arguments.peer else System(voxatom.load(arguments.model))
-    bench = Bench(SHARED / "speech" / arguments.part, system)
+    bench = Bench(SHARED / "speech" / arguments.part, system, arguments.clips)
     for name in arguments.tables:
         for place, row in enumerate(TABLES[name](bench)):
             print("|", " | ".join(row), "|" + ("" if place else "\n" + "|---" * len(row) + "|"), flush=True)

@@ -16,7 +16,6 @@ from voxatom.systems.stage import Pairs
 from voxatom.systems.values import ScorerInputs, concatenate, take
 
 _CLIP = 15 * RATE
-_CLIPS_EACH = 3  # for each session
 
 
 @dataclass(frozen=True)
@@ -49,8 +48,8 @@ class System:
 
 
 class Bench:
-    def __init__(self, folder: Path, system: System) -> None:
-        self.folder, self.system = folder, system
+    def __init__(self, folder: Path, system: System, clips_each: int = 3) -> None:
+        self.folder, self.system, self.clips_each = folder, system, clips_each
         self.utterances = list(voxatom.read_corpus(folder))
         self.heard = cache(lambda *channels: self._through(channels, self._audio))
 
@@ -107,7 +106,7 @@ class Bench:
         )
         for label, grouped in groupby(rows, lambda row: row[:3]):
             whole = np.concatenate([self._audio[row[3]] for row in grouped])
-            count = min(len(whole) // _CLIP, _CLIPS_EACH)
+            count = min(len(whole) // _CLIP, self.clips_each)
             clips += list(whole[: count * _CLIP].reshape(count, _CLIP).copy())
             labels += [label] * count
         return clips, [number(column) for column in np.array(labels).T]
