@@ -97,6 +97,7 @@ def test_files_need_no_connection(run, mirror, archive):
         (["--speech", "lost"], "lost"),
         (["--speech", "notes.tar.gz"], "not a whole .tar.gz"),
         (["--out", "notes.txt"], "would be lost"),
+        (["--set", "neural.model=mine.onnx"], "with --network"),
         (["--set", "neural.enuogh=5"], "neural.enough"),
     ],
 )

@@ -262,6 +262,7 @@ def test_a_gpu_is_asked_for_first_where_there_is_one(monkeypatch):
     monkeypatch.setattr(
         runtime, "get_available_providers", lambda: ["AzureExecutionProvider", network_module._GPU[0]]
     )
+    monkeypatch.setattr(network_module, "products_saturate", lambda: False)
     monkeypatch.setattr(runtime, "preload_dlls", lambda: None)
     monkeypatch.setattr(runtime, "InferenceSession", lambda content, options, providers: providers)
     providers = Network(np.frombuffer(tiny_network().SerializeToString(), np.uint8))._session
@@ -308,3 +309,12 @@ def test_enough_speech_is_taken_in_order_from_all_over_a_recording(length, enoug
     heard, wanted = Neural(enough=enough)._enough_of(np.arange(length)), max(round(100 * enough), 50)
     assert 0.99 * min(length, wanted) <= len(heard) <= wanted and (np.diff(heard) > 0).all()
     assert heard[-1] >= length * (1 - 1 / np.ceil(wanted / 250)) - 40
+
+
+def test_the_slow_way_to_exact_8_bit_sums_gives_the_same_embedding(rng, monkeypatch):
+    frames = rng.standard_normal((200, 80), np.float32)
+    exact = Network(np.frombuffer(convolutional_network().SerializeToString(), np.uint8))
+    fast = exact.quantised([frames])
+    here = fast(frames)
+    monkeypatch.setattr(network_module, "products_saturate", lambda: True)
+    np.testing.assert_allclose(Network(fast.content)(frames), here, atol=1e-5)

@@ -10,7 +10,7 @@ import numpy as np
 from voxatom.arrays import Floats, Indices
 from voxatom.errors import VoxatomError
 from voxatom.pretrained.extra import library
-from voxatom.pretrained.quantisation import quantised
+from voxatom.pretrained.quantisation import products_saturate, quantised
 
 USUAL_BANDS = 80
 USE_ANOTHER = "Use a speaker model of WeSpeaker or 3D-Speaker."
@@ -82,8 +82,8 @@ class Network:
         options.enable_mem_pattern = False  # it would keep a plan for every length that it meets
         options.log_severity_level = 4
         options.add_session_config_entry("session.load_model_format", "ONNX")
-        # Without this, 8-bit sums overflow on a processor that lacks VNNI, and its scores would differ.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        # Exact 8-bit sums give the same scores on every processor. This way to them takes twice as long.
+        options.add_session_config_entry("session.x64quantprecision", str(int(products_saturate())))
         providers: list[Any] = ["CPUExecutionProvider"]
         if _GPU[0] in runtime.get_available_providers():
             runtime.preload_dlls()

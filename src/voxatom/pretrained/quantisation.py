@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from types import SimpleNamespace
+
+import numpy as np
 
 from voxatom.arrays import Floats
 from voxatom.files import scratch
@@ -32,3 +34,24 @@ def quantised(content: bytes, input_name: str, examples: Sequence[Floats]) -> by
             return result.read_bytes()
     finally:
         logging.root.removeHandler(sink)
+
+
+@cache
+def products_saturate() -> bool:
+    """Whether onnxruntime's quickest 8-bit products go wrong here, as on x86 processors without VNNI."""
+    onnx, size = library("onnx"), 64
+    helper, types = onnx.helper, onnx.TensorProto
+    graph = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["values", "weights"], ["sums"])],
+        "probe",
+        [helper.make_tensor_value_info("values", types.UINT8, [size, size])],
+        [helper.make_tensor_value_info("sums", types.INT32, [size, size])],
+        [onnx.numpy_helper.from_array(np.full((size, size), 127, np.int8), "weights")],
+    )
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 13)])
+    runtime = library("onnxruntime")
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = runtime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    [sums] = session.run(None, {"values": np.full((size, size), 255, np.uint8)})
+    return bool((sums != size * 255 * 127).any())

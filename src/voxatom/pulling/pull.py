@@ -79,6 +79,8 @@ def pull(
         for node in ancestry([read_plan(SYSTEM, settings=settings).output])
         if isinstance(node.stage, Neural)
     )
+    if stage.model != Neural().model:
+        raise VoxatomError("Give the network with `network=`, and not as the setting neural.model.")
     library("onnx"), library("onnxruntime")  # whose absence is better found before a long download
     clips = corpus and Clips.of(corpus, skip_bad=skip_bad)
 
