@@ -117,7 +117,7 @@ def meetings(_, options):
 
 def is_flagged(samples, condition, rng):
     source = voxatom.as_source(channel(condition, rng, held_out=True).apply(samples, RATE, rng), rate=RATE)
-    return extract_checked(built_in_network().inputs[0], [source])[1] is not None
+    return extract_checked(built_in_network(), [source])[1] is not None
 
 
 def mixtures(rng, _):

@@ -6,6 +6,7 @@ the windows are assigned again by a hidden Markov model of turn-taking. That fol
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,18 +16,23 @@ from voxatom.diarization.criteria import Clusters, Criteria
 
 _SECTION = 900  # windows that are seeded together: three minutes of speech
 _WINDOWS_PER_SEED = 20
-_MOST_SEEDS = 16
+_MOST_SEEDS = 30
+_FINER = 3  # how much less distinct clusters may be until all sections are joined
 _TOO_SMALL = -100.0  # added to the distinctness of a cluster that is too small for a voice
 
 
 def cluster(points: Floats, criteria: Criteria) -> Indices:
-    """Each window's voice. Sections are clustered alone and then joined, so time grows with the length."""
-    labels = np.empty(0, int)
-    for section in np.array_split(points, -(-len(points) // _SECTION)):
-        labels = np.append(labels, labels.max(initial=-1) + 1 + _settled(section, seeds(section), criteria))
+    """Each window's voice.
+
+    Sections are clustered alone and then joined, so time grows with the length. That stops short of whole
+    voices, since two people who say little in a section are told apart only by all that they say.
+    """
     if len(points) <= _SECTION:
-        return labels
-    return _settled(points, _joined(points, labels, criteria), criteria)
+        return _settled(points, seeds(points), criteria)
+    labels, finer = np.empty(0, int), replace(criteria, apart=criteria.apart - _FINER)
+    for section in np.array_split(points, -(-len(points) // _SECTION)):
+        labels = np.append(labels, labels.max(initial=-1) + 1 + _settled(section, seeds(section), finer))
+    return _settled(points, _joined(points, labels, finer), criteria)
 
 
 def with_fewer(points: Floats, labels: Indices, criteria: Criteria) -> Indices:
