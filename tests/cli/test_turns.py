@@ -1,5 +1,7 @@
 from pathlib import Path
 
+from voxatom.models.names import BUILT_IN
+
 
 def test_eval_gives_the_diarization_error_rate(run):
     Path("key.rttm").write_text("SPEAKER a 1 0 10 <NA> <NA> ann <NA> <NA>\n")
@@ -12,6 +14,7 @@ def test_eval_gives_the_diarization_error_rate(run):
 
 def test_a_voice_is_listed_enrolled_and_then_named(run, conversation, examples):
     assert "2 voices" in run("diarize", conversation).out
+    assert "/4" in run("diarize", conversation, "--model", BUILT_IN).out
     assert "--voice 1" in run("enroll", "john", conversation, "--gallery", "g.db", exits=2).err
     run("enroll", "john", conversation, "--voice", 2, "--gallery", "g.db")
     found = run("diarize", conversation, "--gallery", "g.db", "--out", "talk.rttm", "--json").json

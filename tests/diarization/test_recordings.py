@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -168,6 +170,12 @@ def test_a_model_joins_spare_voices_and_its_choices_need_no_model(conversation):
         assert voices.chosen(as_source(conversation, voice=voice.choice)).turns == expected
     for count in 1, 3:
         assert len(voxatom.diarize(conversation, model=voxatom.load(), speakers=count).voices) == count
+
+
+def test_a_model_that_is_not_calibrated_cannot_judge(conversation):
+    model = voxatom.load()
+    with pytest.raises(voxatom.VoxatomError, match="not calibrated"):
+        voxatom.diarize(conversation, model=replace(model, output=model.output.inputs[0].inputs[0]))
 
 
 def test_joined_voices_share_their_turns_and_a_choice():

@@ -221,7 +221,11 @@ class Gallery:
         false_alarm_cost: float = 1,
         progress: Progress | None = None,
     ) -> Diarization:
-        """Find who spoke when, and name each voice as `identify` would. No name goes to two voices."""
+        """Find who spoke when, and name each voice as `identify` would. No name goes to two voices.
+
+        Args:
+            model: Judges which voices are one person. The names still come from the gallery's own model.
+        """
         Cost((prior,), miss_cost, false_alarm_cost)  # refuses bad costs before the long work
         source = as_source(audio, rate=rate, channel=channel, start=start, end=end)
         found = diarize(
