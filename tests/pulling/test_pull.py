@@ -3,6 +3,7 @@ import tarfile
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 
@@ -57,6 +58,8 @@ def test_from_a_pull_to_an_answer_a_gallery_and_the_service(run, mirror, example
     john, again, lj = (examples / f"{name}.opus" for name in ("john-1", "john-2", "lj-2"))
     same, other = (voxatom.compare(john, test, model="campplus").llr for test in (again, lj))
     assert same > other
+    aliased = [(np.repeat(soundfile.read(path)[0][::3], 3), 16_000) for path in (john, again)]
+    assert "ripple" in voxatom.compare(*aliased, model="campplus").reason
 
     run("enroll", "john", john, "--gallery", "voices.db", "--keep-audio")
     assert (

@@ -96,6 +96,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         room_caution: Take up to this much off the LLR if both sides show a room's ripple. A real room moves
             impostors in its own way, which a fit to other rooms does not foresee.
         guard: Hold the LLR near zero when the audio is worse than any that calibration met.
+        most_ripple: If set, the guard also holds it there when both sides show more ripple than this.
         common_audio: The guard lets this share of two recordings' speech be the very same audio.
     """
 
@@ -117,6 +118,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
     caution: NonNegativeFloat = 0
     room_caution: NonNegativeFloat = 0
     guard: bool = True
+    most_ripple: NonNegativeFloat = 0
     common_audio: Proportion = 0
 
     def files(self) -> list[Path]:
@@ -212,7 +214,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         bands, earlier = (wide, mixed, narrow), cast(Fitted, job.node).model
         while earlier and all(np.greater_equal(bands, earlier.bands)):
             earlier = earlier.earlier
-        domain = Domain.of(rows, common_audio=self.common_audio)
+        domain = Domain.of(rows, common_audio=self.common_audio, most_ripple=self.most_ripple)
         return Calibrations(alone, known_targets, qmfs, domain, bands, validation, ceiling, earlier)
 
     def _trials(

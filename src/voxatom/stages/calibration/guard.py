@@ -20,6 +20,7 @@ _ARTEFACTS = {
     "gating": "the marks of a noise gate",
     "tone": "a steady tone",
     "clipping": "clipping",
+    "ripple": "the ripple of a strong echo or filter",
 }
 
 
@@ -44,7 +45,7 @@ class Domain:
     most_llr: float = 2.0
 
     @classmethod
-    def of(cls, rows: Rows, *, common_audio: float) -> "Domain":
+    def of(cls, rows: Rows, *, common_audio: float, most_ripple: float = 0) -> "Domain":
         """An artefact is judged only if it is usual in some copy of the speech, as it is then shared."""
         variety = np.clip(np.quantile(rows.variety, 0.01) - 0.1, *_VARIETY)
         rows = rows.filled(0)  # so that a measure which is never taken sets no limit
@@ -58,7 +59,7 @@ class Domain:
             float(np.quantile(rows.bandwidth, 0.01)) * 0.9,
             float(np.quantile(rows.snr, 0.01)) - 3,
             float(np.nan_to_num(variety, nan=-1)),
-            artefacts=artefacts,
+            artefacts=artefacts | ({"ripple": most_ripple} if most_ripple else {}),
             common_audio=common_audio,
         )
 
