@@ -30,7 +30,7 @@ def main() -> None:
     speech = Path(os.environ.setdefault("VOXATOM_SHARED", "../shared")) / "speech"
     settings = {
         "audio.copies": channels.TRAINING,
-        "tdnn.copies": channels.NETWORK,
+        "tdnn.augmentations": channels.NETWORK,
         "wide.calibrate": channels.WIDE,
         "narrow.calibrate": channels.NARROW,
     }

@@ -7,6 +7,7 @@ microphones that are all new to them, as users' will be. Each population is a co
 import csv
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,7 @@ def development(speech: Path) -> list[Utterance]:
         labels = {row["utterance"]: row for row in csv.DictReader(table, delimiter="\t")}
     acted = [(u, labels[u.id]["words"], labels[u.id]["emotion"]) for u in read_corpus(speech / "acted-dev")]
     populations = {
-        "read": [*read_aloud, *_joined(read_aloud, 4, each=1)],
+        "read": [*_joined(read_aloud, 4, each=3), *_last(read_aloud, 5)],
         "spelled": spelled,
         "spelled at length": _joined(spelled, 7),
         "arabic": arabic,
@@ -59,12 +60,16 @@ def _training_parts(speech: Path) -> list[Utterance]:
 
 def _joined(utterances: Iterable[Utterance], count: int, *, each: int = 1) -> Iterator[Utterance]:
     """Up to `each` long recordings for every session, of `count` of its utterances end to end."""
-    for _, grouped in groupby(sorted(utterances, key=_session), _session):
-        session = list(grouped)
+    for session in _sessions(utterances):
         for start in range(0, len(session), count)[:each]:
             samples = np.concatenate([read(one.audio, RATE) for one in session[start : start + count]])
             yield replace(session[start], id=f"{session[start].id}+", audio=as_source((samples, RATE)))
 
 
-def _session(utterance: Utterance) -> tuple[str, str]:
-    return utterance.speaker, utterance.session
+def _last(utterances: Iterable[Utterance], count: int) -> list[Utterance]:
+    return [utterance for session in _sessions(utterances) for utterance in session[-count:]]
+
+
+def _sessions(utterances: Iterable[Utterance]) -> list[list[Utterance]]:
+    key = attrgetter("speaker", "session")
+    return [list(session) for _, session in groupby(sorted(utterances, key=key), key)]

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from voxatom.tdnn.channels import degrade
-from voxatom.tdnn.crops import Crops, as_bytes
+from voxatom.audio.augment import Augmentation
+from voxatom.tdnn.channels import degraded, recorded, varied
+from voxatom.tdnn.crops import Crops, speech_samples
 from voxatom.tdnn.inputs import BANDS, compressed
 from voxatom.tdnn.network import Convolution
 
@@ -25,7 +26,7 @@ def test_a_convolution_equals_its_definition(steps, bands, taps, width, in_time,
     np.testing.assert_allclose(found, expected[::in_time, ::in_frequency], atol=1e-4)
 
 
-@pytest.mark.parametrize("length", [1, 7, 203])
+@pytest.mark.parametrize("length", [1, 7, 603])
 def test_numpy_gives_what_pytorch_does(torch, rng, length):
     from voxatom.tdnn.module import Tdnn
 
@@ -45,16 +46,25 @@ def test_inputs_do_not_depend_on_the_gain(rng):
 @given(st.integers(0, 2**32))
 def test_any_channel_gives_finite_frames(seed):
     rng = np.random.default_rng(seed)
-    powers = rng.lognormal(0, 4, (4, 120, BANDS)).astype(np.float32)
-    frames = compressed(degrade(powers, powers, rng), 35)
-    assert frames.shape == powers.shape and frames.dtype == np.float32 and np.isfinite(frames).all()
+    crops = rng.standard_normal((4, 120, 160), np.float32)
+    crops[:, 40:80] = 0
+    powers = recorded(crops, Augmentation(room=("none", "distant"), compress=(5, 35)), rng)
+    frames = compressed(degraded(varied(powers, rng), rng), 35)
+    assert frames.shape == (4, 120, BANDS) and frames.dtype == np.float32 and np.isfinite(frames).all()
 
 
-def test_a_crop_stays_within_its_own_recording_however_short(rng):
-    lengths = np.array([5, 300, 40])
-    frames = np.repeat(np.uint8([100, 150, 200]), lengths)[:, None].repeat(BANDS, axis=1)
-    powers, speakers = Crops(frames, lengths, np.arange(3)).draw(60, 120, rng)
-    assert set(speakers) == {0, 1, 2}
-    expected = np.exp(5.0 * speakers - 7.5)[:, None, None]
-    np.testing.assert_allclose(powers, np.broadcast_to(expected, powers.shape), rtol=1e-3)
-    assert as_bytes(np.empty((0, BANDS), np.float32)).shape == (0, BANDS)
+def test_a_crop_is_its_own_recording_however_short_at_the_speed_of_its_class(rng):
+    lengths, speeds = np.array([5, 300, 40]), (0.8, 1, 1.25)
+    hertz = np.repeat([500, 1500, 3000], lengths)[:, None]
+    tones = np.sin(2 * np.pi * hertz * np.arange(160) / 16000).astype(np.float16)
+    crops, classes = Crops(tones, lengths, np.arange(3), speeds).draw(120, 100, rng)
+    assert set(classes) == set(range(9))
+    found = np.abs(np.fft.rfft(crops.reshape(120, -1))).argmax(axis=1)
+    np.testing.assert_allclose(found, np.outer([500, 1500, 3000], speeds).ravel()[classes], atol=1)
+
+
+def test_only_the_samples_of_speech_are_kept_at_one_level():
+    samples, mask = np.repeat(np.float32([0, 0.1, -0.1, 0]), 1600), np.zeros(38, bool)
+    assert speech_samples(samples, 16000, mask).shape == (0, 160)
+    mask[10:28] = True
+    np.testing.assert_allclose(np.abs(speech_samples(samples, 16000, mask)), np.ones((18, 160)), atol=0.05)

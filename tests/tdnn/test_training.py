@@ -5,15 +5,16 @@ import numpy as np
 import pytest
 
 import voxatom
+from voxatom.audio.augment import Augmentation
 from voxatom.stages.embeddings import tdnn
 from voxatom.tdnn.crops import Crops
-from voxatom.tdnn.inputs import BANDS
 
 SMALL = {
     "tdnn.channels": 24,
     "tdnn.blocks": 1,
     "tdnn.dimensions": 16,
-    "tdnn.copies": [{}],
+    "tdnn.speeds": [1],
+    "tdnn.augmentations": [{}],
     "calibrate.rounds": 12,
 }
 
@@ -21,8 +22,9 @@ SMALL = {
 def test_training_from_a_checkpoint_goes_on_as_if_never_stopped(torch, rng):
     from voxatom.tdnn.training import Schedule, Trainer
 
-    crops = Crops(rng.integers(120, 200, (900, BANDS), np.uint8), np.full(3, 300), np.arange(3))
-    schedule = Schedule(4, 0.01, 0.1, margin=0.2, channel_penalty=3, floor=35, seed=0)
+    crops = Crops(rng.standard_normal((900, 160)), np.full(3, 300), np.arange(3), (0.9, 1))
+    rooms = [Augmentation(room="simulated")]
+    schedule = Schedule(4, 0.01, 0.1, margin=0.2, channel_penalty=3, floor=35, augmentations=rooms, seed=0)
     whole, first, second = (Trainer(crops, schedule, channels=8, blocks=1, dimensions=4) for _ in range(3))
     expected, _ = whole.advance(whole.checkpoint(), 4)
     found, _ = second.advance(first.advance(first.checkpoint(), 2)[0], 500)
@@ -55,3 +57,8 @@ def test_without_pytorch_training_says_what_to_install(tiny_corpus, monkeypatch)
     monkeypatch.setattr(tdnn, "find_spec", lambda name: None)
     with pytest.raises(voxatom.VoxatomError, match=r"pip install .*\[train\]"):
         voxatom.train(tiny_corpus, "tdnn", jobs=1)
+
+
+def test_an_augmentation_that_resizes_crops_is_refused(tiny_corpus):
+    with pytest.raises(voxatom.VoxatomError, match="no speed, seconds or announcement"):
+        voxatom.train(tiny_corpus, "tdnn", settings={"tdnn.augmentations": [{"speed": 0.9}]})

@@ -1,39 +1,60 @@
-"""Channels imitated on mel powers, which is so cheap that every training crop can have a new one."""
+"""What a group of training crops goes through: one channel for the waveform, and one for the mel powers.
+
+The second only imitates its effects, which is so cheap that nearly every group can have several.
+"""
 
 from functools import cache
 
 import numpy as np
 
 from voxatom.arrays import Floats
-from voxatom.tdnn.inputs import BANDS, HERTZ
+from voxatom.audio.augment import Augmentation
+from voxatom.features.spectra import FRAMES_PER_SECOND, power_spectra
+from voxatom.tdnn.inputs import BANDS, HERTZ, mel_powers
 
 _OCTAVES = np.log2(HERTZ / 1000)
+_TEMPO = 0.15
+_PITCH = 0.06
 
 
-def degrade(crops: Floats, talkers: Floats, rng: np.random.Generator) -> Floats:
-    """Give each crop its own microphone, and put them all through one random channel.
+def recorded(crops: Floats, augmentation: Augmentation, rng: np.random.Generator) -> Floats:
+    """The mel powers of crops of shape (n, t, samples), once all have passed through one drawn channel."""
+    count, length, shift = crops.shape
+    rate = shift * FRAMES_PER_SECOND
+    samples = augmentation.apply(crops.ravel(), rate, rng)
+    powers = mel_powers(power_spectra(samples, rate))
+    return np.resize(powers, (count, length, BANDS))
 
-    Args:
-        crops: Mel powers, shape (n, t, bands).
-        talkers: Crops of the same length to make babble from.
-    """
-    crops = crops * _responses(len(crops), rng, tilt=2, peaks=6)
-    crops /= crops.mean(axis=(1, 2), keepdims=True)
+
+def varied(powers: Floats, rng: np.random.Generator) -> Floats:
+    """Give each crop its own tempo, pitch and microphone, and a mean power of one."""
+    count, length, _ = powers.shape
+    tempos = np.exp(rng.uniform(-_TEMPO, _TEMPO, (count, 1)))
+    frames = (np.arange(length) * tempos).astype(int) % (length - 2)  # The last two reach into the next crop.
+    logs = np.log(powers / (powers.mean() + 1e-30) + 1e-8)[np.arange(count)[:, None], frames]
+    powers = np.exp(logs @ rng.choice(_pitch_shifts(), count)) * _responses(count, rng, tilt=2, peaks=6)
+    return powers / powers.mean(axis=(1, 2), keepdims=True)
+
+
+def degraded(crops: Floats, rng: np.random.Generator) -> Floats:
+    """Put mel powers of shape (n, t, bands) through one random channel, partly in place."""
+    if rng.random() < 0.1:  # babble
+        babble = sum(np.roll(crops, (shift, 40 * shift), (0, 1)) for shift in range(1, rng.integers(2, 6)))
+        crops += babble * (_gain(rng, -25, -10) / np.mean(babble))
     if rng.random() < 0.3:
-        crops += _reverberation(crops, rng) * _gain(rng, -12, 4)
-    if rng.random() < 0.15:
-        babble = talkers[rng.integers(len(talkers), size=(rng.integers(1, 5), len(crops)))].sum(axis=0)
-        crops += babble * (_gain(rng, -25, -10) / babble.mean())
-    if rng.random() < 0.45:
         crops = _noisy(crops, rng)
-    if rng.random() < 0.15:  # steady tones
+    if rng.random() < 0.1:  # steady tones
         for band in rng.uniform(0, BANDS - 1, rng.integers(1, 4)):
             crops += _gain(rng, -15, 8) * np.maximum(1 - np.abs(np.arange(BANDS) - band), 0)
-    if rng.random() < 0.1:  # a noise gate
+    if rng.random() < 0.1:  # noise that follows the signal, as a codec's does
+        crops += crops * _flicker(crops, rng) ** 2 * _gain(rng, -12, 0)
+    if rng.random() < 0.15:
+        crops = _contrasted(crops, rng)
+    if rng.random() < 0.08:  # a noise gate
         crops *= np.minimum(crops.mean(axis=2, keepdims=True) / _gain(rng, -20, -6), 1) ** rng.uniform(1, 3)
     if rng.random() < 0.1:  # the holes that a codec leaves
         crops *= crops > crops.mean(axis=2, keepdims=True) * _gain(rng, -30, -14)
-    if rng.random() < 0.35:
+    if rng.random() < 0.3:
         crops *= _band_limit(rng)
     return crops
 
@@ -49,11 +70,13 @@ def _responses(count: int, rng: np.random.Generator, *, tilt: float, peaks: floa
     return (10 ** ((rng.uniform(-tilt, tilt, (count, 1)) * _OCTAVES + bumps) / 10)).astype("f4")[:, None]
 
 
-def _reverberation(crops: Floats, rng: np.random.Generator) -> Floats:
-    """A tail as strong as the direct sound, which falls by 60 dB in 0.15 to 0.9 s."""
-    lags = np.subtract.outer(*[np.arange(crops.shape[1])] * 2)
-    decay = (lags > 0) * np.exp(np.log(1e-6) * np.abs(lags).clip(max=100) / rng.uniform(15, 90))
-    return (decay / decay[:, 0].sum()).astype("f4") @ crops * _flicker(crops, rng)
+def _contrasted(crops: Floats, rng: np.random.Generator) -> Floats:
+    """Compressed or expanded, by the power within a neighbourhood of bands that may be narrow or wide."""
+    near = np.exp(-0.5 * (np.subtract.outer(_OCTAVES, _OCTAVES) / np.exp(rng.uniform(-2, 2))) ** 2)
+    envelope = crops @ near.astype("f4")
+    envelope /= envelope.mean(axis=1, keepdims=True)
+    crops *= (envelope + _gain(rng, -35, -10)) ** rng.uniform(-0.6, 0.4)
+    return crops / crops.mean()
 
 
 def _noisy(crops: Floats, rng: np.random.Generator) -> Floats:
@@ -89,3 +112,17 @@ def _white_noise() -> Floats:
     draws = np.random.default_rng(0).gamma(np.linspace(0.7, 3, BANDS), size=(20_001, BANDS))
     power = draws[1:] + draws[:-1]
     return (power / power.mean(axis=0)).astype("f4")
+
+
+@cache
+def _pitch_shifts() -> Floats:
+    """Maps of log energies that move the harmonics under 2 kHz and leave the formants where they are."""
+    envelope = np.exp(-0.5 * (np.subtract.outer(HERTZ, HERTZ) / 130) ** 2) * np.gradient(HERTZ)[:, None]
+    envelope /= envelope.sum(axis=0)
+    bands, resolved = np.arange(BANDS), np.clip((2200 - HERTZ) / 800, 0, 1)
+    maps = []
+    for ratio in np.exp(np.linspace(-_PITCH, _PITCH, 21)):
+        moved = np.maximum(1 - np.abs(bands[:, None] - np.interp(HERTZ / ratio, HERTZ, bands)), 0)
+        moved /= np.linalg.norm(moved, axis=0) ** 0.5  # since interpolation flattens the harmonics
+        maps.append(envelope + (np.eye(BANDS) - envelope) @ (moved * resolved + np.diag(1 - resolved)))
+    return np.array(maps, np.float32)

@@ -1,71 +1,66 @@
-"""Training speech, kept as one byte for each band of a frame, and the random crops that are cut from it."""
+"""Training speech, and the random crops that are cut from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+import soxr
 from numpy.typing import NDArray
 
-from voxatom.arrays import Floats, Indices
-from voxatom.tdnn.inputs import BANDS, HERTZ
-
-_STEP = 0.1  # of the natural logarithm, in one unit of a byte
-_MEAN_BYTE = 175
-_TEMPO = 0.15
-_PITCH = 0.06
+from voxatom.arrays import Floats, Indices, Mask
+from voxatom.features.spectra import FRAMES_PER_SECOND
 
 
 class Frames(Protocol):
     def __getitem__(self, rows: Indices, /) -> NDArray[np.generic]: ...
 
 
-def as_bytes(powers: Floats) -> NDArray[np.uint8]:
-    """A recording's mel powers in steps of 0.4 dB, from 76 dB under their mean to 35 dB over it."""
-    logs = np.log(powers / (powers.sum() / max(powers.size, 1) + 1e-30) + 1e-30)
-    return np.rint(logs / _STEP + _MEAN_BYTE).clip(0, 255).astype(np.uint8)
+def speech_samples(samples: Floats, rate: int, mask: Mask) -> NDArray[np.float16]:
+    """The middle 10 ms of each frame of speech, at unit power. Shape (t, samples)."""
+    shift = rate // FRAMES_PER_SECOND
+    first = (len(samples) - len(mask) * shift) // 2
+    kept = samples[first:][: len(mask) * shift].reshape(len(mask), shift)[mask]
+    return (kept / (kept.std() + 1e-30) if kept.size else kept).astype(np.float16)
 
 
 @dataclass(frozen=True)
 class Crops:
-    """Recordings end to end.
+    """Recordings end to end. A voice at another speed counts as another speaker.
 
     Attributes:
-        frames: From `as_bytes`, shape (t, bands). They may lie on disk.
+        frames: From `speech_samples`. They may lie on disk.
         lengths, speakers: Each recording's frames and its speaker, numbered from 0.
     """
 
     frames: Frames
     lengths: Indices
     speakers: Indices
+    speeds: Sequence[float]
+
+    @property
+    def classes(self) -> int:
+        return (int(self.speakers.max()) + 1) * len(self.speeds)
 
     def draw(self, count: int, length: int, rng: np.random.Generator) -> tuple[Floats, Indices]:
-        """Mel powers at a random tempo and pitch, shape (count, length, bands), and their speakers."""
+        """Crops of so many frames, shape (count, length, samples), and the class of each."""
         starts, bounds = self._places
         chosen = np.searchsorted(bounds, rng.random(count) * bounds[-1])
-        lengths = self.lengths[chosen, None]
-        offsets = np.arange(length) * np.exp(rng.uniform(-_TEMPO, _TEMPO, (count, 1)))
-        offsets += rng.random((count, 1)) * np.maximum(lengths - offsets[:, -1:], 0)
-        logs = self.frames[starts[chosen, None] + offsets.astype(int) % lengths].astype(np.float32)
-        logs = (logs - _MEAN_BYTE) * _STEP
-        return np.exp(logs @ rng.choice(_pitch_shifts(), count)), self.speakers[chosen]
+        speeds = rng.integers(len(self.speeds), size=count)
+        needed = np.ceil(length * np.take(self.speeds, speeds)).astype(int) + 1
+        rows = [
+            starts[one] + (rng.integers(max(whole - size, 0) + 1) + np.arange(size)) % whole
+            for one, whole, size in zip(chosen, self.lengths[chosen], needed, strict=True)
+        ]
+        cuts = np.split(self.frames[np.concatenate(rows)].astype(np.float32), np.cumsum(needed)[:-1])
+        crops = np.empty((count, length, cuts[0].shape[1]), np.float32)
+        for crop, cut, speed in zip(crops, cuts, speeds, strict=True):
+            crop.ravel()[:] = soxr.resample(cut.ravel(), self.speeds[speed], 1, "LQ")[: crop.size]
+        return crops, self.speakers[chosen] * len(self.speeds) + speeds
 
     @cached_property
     def _places(self) -> tuple[Indices, Floats]:
         """Each recording's start and running chance. A speaker's chance grows as the root of their speech."""
         spoken = np.bincount(self.speakers, self.lengths)[self.speakers]
         return np.cumsum(self.lengths) - self.lengths, np.cumsum(self.lengths / np.sqrt(spoken))
-
-
-@cache
-def _pitch_shifts() -> Floats:
-    """Maps of log energies that move the harmonics under 2 kHz and leave the formants where they are."""
-    envelope = np.exp(-0.5 * (np.subtract.outer(HERTZ, HERTZ) / 130) ** 2) * np.gradient(HERTZ)[:, None]
-    envelope /= envelope.sum(axis=0)
-    bands, resolved = np.arange(BANDS), np.clip((2200 - HERTZ) / 800, 0, 1)
-    maps = []
-    for ratio in np.exp(np.linspace(-_PITCH, _PITCH, 21)):
-        moved = np.maximum(1 - np.abs(bands[:, None] - np.interp(HERTZ / ratio, HERTZ, bands)), 0)
-        moved /= np.linalg.norm(moved, axis=0) ** 0.5  # since interpolation flattens the harmonics
-        maps.append(envelope + (np.eye(BANDS) - envelope) @ (moved * resolved + np.diag(1 - resolved)))
-    return np.array(maps, np.float32)

@@ -7,7 +7,7 @@ from voxatom.arrays import Floats
 from voxatom.tdnn.inputs import BANDS
 from voxatom.tdnn.network import LEAST_VARIANCE, Convolution, Network
 
-_FRONT_CHANNELS = 16
+_FRONT_CHANNELS = 32
 _ATTENTION_CHANNELS = 64
 
 
@@ -42,11 +42,13 @@ class Tdnn(nn.Module):
         super().__init__()
         narrow, hidden, top = _FRONT_CHANNELS, 2 * channels // 3, 2 * channels
         self.front = [
-            Layer(1, narrow, (5, 5), (2, 2)),
-            Layer(narrow, narrow, (3, 3), (2, 1)),
+            Layer(1, narrow // 2, (5, 5), (2, 2)),
+            Layer(narrow // 2, narrow, (3, 3), (2, 1)),
+            Layer(narrow, narrow, (3, 3)),
+            Layer(narrow, narrow, (3, 3), (1, 2)),
             Layer(narrow, narrow, (3, 3)),
         ]
-        self.bottleneck = Layer(narrow * BANDS // 2, channels)
+        self.bottleneck = Layer(narrow * BANDS // 4, channels)
         self.blocks = [
             (Layer(channels, hidden, (3, 1), dilation=1 + block % 3), Layer(hidden, channels))
             for block in range(blocks)
@@ -62,9 +64,9 @@ class Tdnn(nn.Module):
     def forward(self, frames: Tensor) -> Tensor:
         """From (batch, frames, bands) to (batch, dimensions). With channels last, no reshaping copies."""
         layer = self.front[0](frames[:, None]).relu_().contiguous(memory_format=torch.channels_last)
-        layer = self.front[1](layer).relu_()
-        for convolution in self.front[2:]:
-            layer = layer + convolution(layer).relu_()
+        for convolution in self.front[1:]:
+            found = convolution(layer).relu_()
+            layer = found + layer if found.shape == layer.shape else found
         layer = self.bottleneck(layer.permute(0, 2, 3, 1).flatten(2)[:, :, None].permute(0, 3, 1, 2)).relu_()
         for first, second in self.blocks:
             layer = layer + second(first(layer).relu_())

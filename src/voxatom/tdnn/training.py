@@ -4,6 +4,7 @@ The loss is the additive-margin softmax (Wang et al., 2018). Each batch is made 
 share a channel, and the squared length of a group's mean embedding is added, as that is what they share.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -13,7 +14,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from voxatom.tdnn.channels import degrade
+from voxatom.audio.augment import Augmentation
+from voxatom.tdnn.channels import degraded, recorded, varied
 from voxatom.tdnn.crops import Crops
 from voxatom.tdnn.inputs import BANDS, compressed
 from voxatom.tdnn.module import Tdnn
@@ -41,6 +43,7 @@ class Schedule:
     margin: float
     channel_penalty: float
     floor: float
+    augmentations: Sequence[Augmentation]
     seed: int
 
 
@@ -56,7 +59,7 @@ class Trainer:
         with torch.random.fork_rng([]):
             torch.manual_seed(schedule.seed)
             self.module = Tdnn(channels=channels, blocks=blocks, dimensions=dimensions)
-            centres = 0.05 * torch.randn(int(crops.speakers.max()) + 1, dimensions)
+            centres = 0.05 * torch.randn(crops.classes, dimensions)
         self.module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.centres = centres.to(self.device).requires_grad_()
         self.step = torch.tensor(0)
@@ -113,9 +116,12 @@ class Trainer:
         return loss.item()
 
     def _batch(self, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        powers, speakers = self.crops.draw(_GROUPS * _GROUP, rng.choice(_LENGTHS), rng)
-        degraded = np.concatenate([degrade(group, powers, rng) for group in np.split(powers, _GROUPS)])
-        frames = compressed(degraded, self.schedule.floor)
+        crops, speakers = self.crops.draw(_GROUPS * _GROUP, rng.choice(_LENGTHS), rng)
+        augmentations, groups = self.schedule.augmentations, []
+        for group in np.split(crops, _GROUPS):
+            powers = recorded(group, augmentations[rng.integers(len(augmentations))], rng)
+            groups.append(degraded(varied(powers, rng), rng))
+        frames = compressed(np.concatenate(groups), self.schedule.floor)
         for crop in frames[::2]:  # SpecAugment's frequency mask
             crop[:, rng.integers(BANDS) :][:, : rng.integers(1, 9)] = 0
         return torch.from_numpy(frames).to(self.device), torch.from_numpy(speakers).to(self.device)
