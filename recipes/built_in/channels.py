@@ -62,7 +62,7 @@ NETWORK = [
     *[{"codec": ["mp3-low", "aac-low", "aac-low", "aac"]}] * 2,
 ]
 
-# For the supervectors and the cohorts. The system names copy 0, copy 1 and these conditions.
+# For the supervectors and the cohorts. The system names the first seven copies, and their conditions.
 _LINE = {"codec": ["none", "none", "mu-law", "gsm", "g726", "opus-narrow"], "condition": "telephone"}
 _OTHER_VOICES = {"speed": (0.85, 1.15, 1.3), "new_speakers": True, "share": 0.2}
 TRAINING = [
@@ -136,7 +136,6 @@ WIDE = _calibration(
 )
 
 _CODECS = ("g726", "opus-narrow", "gsm", "g723.1", "aac")
-# Each edge of the band moves by itself, or the fit would learn to tell a thin line by the other one.
 _BANDS = [(400, 3500), (370, 3800), (450, 3500), (340, 3500), (250, 3100), (400, 3200), (0, 3900)]
 _FAULTS = (_IN_ROOMS + _IN_NOISE + _WITH_ARTEFACTS)[::3]
 

@@ -79,5 +79,4 @@ def compressed(powers: Floats) -> Floats:
 
 
 def _through(layers: tuple[Convolution, Convolution], values: Floats) -> Floats:
-    hidden = layers[0](values)
-    return layers[1](np.maximum(hidden, 0, out=hidden))
+    return layers[1](layers[0](values, rectified=True))
