@@ -62,3 +62,24 @@ def test_a_recalibration_on_telephone_audio_leaves_wide_band_llrs_alone(
     assert voxatom.compare(*narrow, model=model).llr != pytest.approx(
         voxatom.compare(*narrow, model=before).llr
     )
+
+
+def test_crude_resampling_on_both_sides_is_not_taken_for_a_voice(examples, john):
+    other = read(voxatom.as_source(examples / "lj-1.opus"), 16000)
+    first, second, third = ((np.repeat(take[::3], 3), 16000) for take in (*john, other))
+    assert "crude resampling" in voxatom.compare(first, second).reason
+    assert not voxatom.compare(first, third)
+
+
+@pytest.mark.parametrize("channel", [{"band": (300, 3400)}, {"noise": "coloured", "snr": 15}])
+def test_rivals_who_lack_a_shared_channel_cannot_raise_an_llr(channel, examples, john):
+    line, rng = Augmentation(**channel).draw(np.random.default_rng(0)), np.random.default_rng(0)
+    takes = [(line.apply(take, 16000, rng), 16000) for take in john]
+    model = voxatom.load()
+    enrolled = model.extract([takes[0], examples / "lj-1.opus", examples / "cori-1.opus"])
+    voiceprints, test = model.output.enrol(enrolled, np.arange(3)), model.extract(takes[1:])
+    alone, among_others = (
+        model.output.score(voiceprints, test, Pairs.every(1, 1, known_targets=known))[0]
+        for known in (False, True)
+    )
+    assert 0 < among_others <= alone + 1e-4

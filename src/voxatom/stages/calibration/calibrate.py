@@ -90,13 +90,13 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         side_inputs: This many of the last inputs say nothing of the voice, and only set the weights.
         ceiling: If set, the LLR is at most this far above that of the first input by itself, and as much
             again for each unit by which that exceeds 2. Put first the score that unknown artefacts move
-            least, and the others cannot carry a trial without it.
+            least, and the others cannot carry a trial without it. Nor can other enrolled voices raise a
+            positive LLR if both sides have noise, echo or a telephone's band, as they may lack that channel.
         caution: Take up to this much off the LLR as an enrolment grows past 30 s, if both sides are
             telephone audio. No measure shows their codec, and one that both share builds up as a voice does.
         room_caution: Take up to this much off the LLR if both sides show a room's ripple. A real room moves
             impostors in its own way, which a fit to other rooms does not foresee.
         guard: Hold the LLR near zero when the audio is worse than any that calibration met.
-        most_ripple: If set, the guard also holds it there when both sides show more ripple than this.
         common_audio: The guard lets this share of two recordings' speech be the very same audio.
     """
 
@@ -118,7 +118,6 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
     caution: NonNegativeFloat = 0
     room_caution: NonNegativeFloat = 0
     guard: bool = True
-    most_ripple: NonNegativeFloat = 0
     common_audio: Proportion = 0
 
     def files(self) -> list[Path]:
@@ -163,6 +162,13 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
                 llrs[chosen] -= self.room_caution * model.qmfs.exposure_to_rooms(
                     enrolled.rows, rows, pairs[chosen]
                 )
+            if model.ceiling and uses_known_targets(enrolled.rows, pairs):
+                capped = chosen[
+                    (llrs[chosen] > 0) & model.qmfs.both_degraded(enrolled.rows, rows, pairs[chosen])
+                ]
+                if len(capped):
+                    alone = self.score(node, enrolled, tests, replace(pairs[capped], known_targets=False))
+                    llrs[capped] = np.minimum(llrs[capped], alone.clip(0))
             reasons = self.out_of_domain(node, enrolled, tests, pairs[chosen], llrs[chosen])
             outside = chosen[np.any([np.zeros(len(chosen), bool), *reasons.values()], axis=0)]
             llrs[outside] = model.domain.held_back(llrs[outside])
@@ -214,7 +220,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         bands, earlier = (wide, mixed, narrow), cast(Fitted, job.node).model
         while earlier and all(np.greater_equal(bands, earlier.bands)):
             earlier = earlier.earlier
-        domain = Domain.of(rows, common_audio=self.common_audio, most_ripple=self.most_ripple)
+        domain = Domain.of(rows, common_audio=self.common_audio)
         return Calibrations(alone, known_targets, qmfs, domain, bands, validation, ceiling, earlier)
 
     def _trials(

@@ -15,12 +15,13 @@ NEEDED_SECONDS = 1.0
 _VARIETY = 0.15, 0.4  # Tunes and buzzes lie under the first, and the second is ample for speech.
 # The most that untouched speech shows.
 _CLEAN = {"holes": 0.014, "gating": 0.9, "tone": 3.0, "clipping": 0.01}
+_RIPPLE = 1.5  # More is judged only if most of the development speech has it.
 _ARTEFACTS = {
     "holes": "the marks of a low-rate codec or a denoiser",
     "gating": "the marks of a noise gate",
     "tone": "a steady tone",
     "clipping": "clipping",
-    "ripple": "the ripple of a strong echo or filter",
+    "ripple": "the ripple of a strong echo, a filter or crude resampling",
 }
 
 
@@ -31,6 +32,7 @@ class Domain:
     Attributes:
         clarity: Under this, music and tones that pass the voice detector begin.
         artefacts: The most of each that both sides of a trial may show.
+        ripple: The same for this measure. Crude resampling gives more than a room does.
         common_audio: The greatest share of their speech that may be the very same audio.
         most_llr: The most that a trial outside the domain can count, either way.
     """
@@ -41,11 +43,12 @@ class Domain:
     variety: float
     clarity: float = 2.7
     artefacts: dict[str, float] = field(default_factory=_CLEAN.copy)
+    ripple: float = _RIPPLE
     common_audio: float = 0.0
     most_llr: float = 2.0
 
     @classmethod
-    def of(cls, rows: Rows, *, common_audio: float, most_ripple: float = 0) -> "Domain":
+    def of(cls, rows: Rows, *, common_audio: float) -> "Domain":
         """An artefact is judged only if it is usual in some copy of the speech, as it is then shared."""
         variety = np.clip(np.quantile(rows.variety, 0.01) - 0.1, *_VARIETY)
         rows = rows.filled(0)  # so that a measure which is never taken sets no limit
@@ -59,7 +62,8 @@ class Domain:
             float(np.quantile(rows.bandwidth, 0.01)) * 0.9,
             float(np.quantile(rows.snr, 0.01)) - 3,
             float(np.nan_to_num(variety, nan=-1)),
-            artefacts=artefacts | ({"ripple": most_ripple} if most_ripple else {}),
+            artefacts=artefacts,
+            ripple=max(_RIPPLE, 1.5 * float(np.median(rows.ripple))),
             common_audio=common_audio,
         )
 
@@ -91,7 +95,7 @@ class Domain:
     def _shared(self, models: Rows, tests: Rows, pairs: Pairs) -> OutOfDomain:
         """A side that was stored without a measure may have any artefact that the other side shows."""
         found = {}
-        for name, most in self.artefacts.items():
+        for name, most in (self.artefacts | {"ripple": self.ripple}).items():
             lesser = np.fmin(getattr(models, name)[pairs.models], getattr(tests, name)[pairs.tests])
             reason = f"The audio has {_ARTEFACTS[name]}, which this model can take for a shared voice."
             found[reason] = lesser > most

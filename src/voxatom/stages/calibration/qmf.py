@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxatom.arrays import Floats, Indices
+from voxatom.arrays import Floats, Indices, Mask
 from voxatom.systems.rows import Rows
 from voxatom.systems.stage import Pairs
+
+_QUIET_SNR = 22
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,12 @@ class Qmfs:
             self.room(rows.filled(0)) / (self.room.worst - self.room.harmless) for rows in (models, tests)
         )
         return np.minimum(ours[pairs.models], theirs[pairs.tests])
+
+    def both_degraded(self, models: Rows, tests: Rows, pairs: Pairs) -> Mask:
+        """Which trials have noise, a room's ripple or a telephone's band on both sides."""
+        noisy = (models.snr < _QUIET_SNR)[pairs.models] & (tests.snr < _QUIET_SNR)[pairs.tests]
+        echoing = self.exposure_to_rooms(models, tests, pairs) > 0
+        return noisy | echoing | (self.telephone_sides(models, tests, pairs) == 2)
 
     def _of_side(self, rows: Rows) -> Floats:
         measured = rows.filled(0)
