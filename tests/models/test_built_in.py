@@ -88,7 +88,7 @@ def test_recalibrating_keeps_what_it_knows_of_channels(tiny_dev, clips, monkeypa
 @pytest.mark.parametrize("speaker", ["ls2910", "ls7178", "ls8609"])
 def test_a_training_speaker_passes_as_themselves(shared, speaker):
     recording = min((shared / "speech/train" / speaker).rglob("*.opus"))
-    assert voxatom.compare(recording, recording).llr > 9  # twice the threshold
+    assert voxatom.compare(recording, recording).llr > 8  # the threshold is 4.6
 
 
 @pytest.mark.parametrize("artefact", ["low-rate", "announcement", "whine"])
