@@ -119,7 +119,7 @@ class Trainer:
         crops, speakers = self.crops.draw(_GROUPS * _GROUP, rng.choice(_LENGTHS), rng)
         augmentations, groups = self.schedule.augmentations, []
         for group in np.split(crops, _GROUPS):
-            powers = recorded(group, augmentations[rng.integers(len(augmentations))], rng)
+            powers = recorded(group, augmentations[int(rng.integers(len(augmentations)))], rng)
             groups.append(degraded(varied(powers, rng), rng))
         frames = compressed(np.concatenate(groups), self.schedule.floor)
         for crop in frames[::2]:  # SpecAugment's frequency mask
