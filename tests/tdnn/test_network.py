@@ -48,7 +48,7 @@ def test_any_channel_gives_finite_frames(seed):
     rng = np.random.default_rng(seed)
     crops = rng.standard_normal((4, 120, 160), np.float32)
     crops[:, 40:80] = 0
-    powers = recorded(crops, Augmentation(room=("none", "distant"), compress=(5, 35)), rng)
+    powers = recorded(crops, Augmentation(room=("none", "distant"), compress=(5, 35)).apply, rng)
     frames = compressed(degraded(varied(powers, rng), rng), 35)
     assert frames.shape == (4, 120, BANDS) and frames.dtype == np.float32 and np.isfinite(frames).all()
 

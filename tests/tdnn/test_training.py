@@ -23,7 +23,7 @@ def test_training_from_a_checkpoint_goes_on_as_if_never_stopped(torch, rng):
     from voxatom.tdnn.training import Schedule, Trainer
 
     crops = Crops(rng.standard_normal((900, 160)), np.full(3, 300), np.arange(3), (0.9, 1))
-    rooms = [Augmentation(room="simulated")]
+    rooms = [Augmentation(room="simulated").apply]
     schedule = Schedule(4, 0.01, 0.1, margin=0.2, channel_penalty=3, floor=35, augmentations=rooms, seed=0)
     whole, first, second = (Trainer(crops, schedule, channels=8, blocks=1, dimensions=4) for _ in range(3))
     expected, _ = whole.advance(whole.checkpoint(), 4)

@@ -1,6 +1,6 @@
 """A trained system, and the one file that holds it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -133,6 +133,13 @@ def built_in() -> Model:
     return _read(BUILT_IN)
 
 
+def built_in_node(stage: str) -> Node:
+    """The built-in model's first node of this stage, without the memory that the later ones take."""
+    header, tensors = storage.read(BUILT_IN)
+    nodes = _decoded(msgspec.convert(header, _Header).nodes, tensors)
+    return next(node for node in nodes if stage_name(node.stage) == stage)
+
+
 @lru_cache(maxsize=2)
 def _held(path: Path, _stamp: object) -> Model:
     """A model that is named or is the default stays open, since its callers have no `Model` to pass."""
@@ -166,12 +173,16 @@ def _read(model: Path | bytes) -> Model:
 
 
 def _assemble(header: _Header, tensors: storage.Tensors) -> Model:
-    nodes: dict[str, Node] = {}
-    for stored in header.nodes:
-        node = make_node(stored.name, stored.stage, stored.settings, [nodes[name] for name in stored.inputs])
-        model = storage.decode(stored.model, storage.model_type(node.stage), tensors)
-        nodes[stored.name] = replace(node, model=model, key=stored.key)
-    output = nodes[header.nodes[-1].name]
+    *_, output = _decoded(header.nodes, tensors)
     if output.kind != Kind.SCORES:
         raise ValueError("it has no scorer")
     return Model(output, header.provenance)
+
+
+def _decoded(stored_nodes: list[_StoredNode], tensors: storage.Tensors) -> Iterator[Node]:
+    nodes: dict[str, Node] = {}
+    for stored in stored_nodes:
+        node = make_node(stored.name, stored.stage, stored.settings, [nodes[name] for name in stored.inputs])
+        model = storage.decode(stored.model, storage.model_type(node.stage), tensors)
+        nodes[stored.name] = replace(node, model=model, key=stored.key)
+        yield nodes[stored.name]

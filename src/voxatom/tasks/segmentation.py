@@ -13,11 +13,10 @@ from voxatom.diarization.criteria import Criteria
 from voxatom.diarization.segmenter import STEP, Segmenter
 from voxatom.diarization.windows import HOP, WINDOWS_PER_SECOND, embed_windows, mean_windows
 from voxatom.features.spectra import FRAMES_PER_SECOND
-from voxatom.models.model import built_in
+from voxatom.models.model import built_in_node
 from voxatom.models.names import BUILT_IN
 from voxatom.stages.embeddings.tdnn import Tdnn
 from voxatom.stages.front_end.speech import Speech
-from voxatom.systems.graph import ancestry
 from voxatom.systems.recordings import Block
 from voxatom.systems.runtime.workers import Progress
 from voxatom.systems.stage import Node
@@ -92,8 +91,7 @@ def built_in_segmenter() -> Segmenter:
 
 @cache
 def built_in_network() -> Node[Network]:
-    (node,) = (node for node in ancestry([built_in().output]) if isinstance(node.stage, Tdnn))
-    return node  # type: ignore[return-value]
+    return built_in_node("tdnn")  # type: ignore[return-value]
 
 
 @cache

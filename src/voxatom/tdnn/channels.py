@@ -3,25 +3,29 @@
 The second only imitates its effects, which is so cheap that nearly every group can have several.
 """
 
+from collections.abc import Callable
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 
 from voxatom.arrays import Floats
-from voxatom.audio.augment import Augmentation
 from voxatom.features.spectra import FRAMES_PER_SECOND, power_spectra
 from voxatom.tdnn.inputs import BANDS, HERTZ, mel_powers
+
+Augment: TypeAlias = Callable[[Floats, int, np.random.Generator], Floats]
+"""Passes samples at some rate through a channel that it draws, and keeps their number."""
 
 _OCTAVES = np.log2(HERTZ / 1000)
 _TEMPO = 0.15
 _PITCH = 0.06
 
 
-def recorded(crops: Floats, augmentation: Augmentation, rng: np.random.Generator) -> Floats:
+def recorded(crops: Floats, augment: Augment, rng: np.random.Generator) -> Floats:
     """The mel powers of crops of shape (n, t, samples), once all have passed through one drawn channel."""
     count, length, shift = crops.shape
     rate = shift * FRAMES_PER_SECOND
-    samples = augmentation.apply(crops.ravel(), rate, rng)
+    samples = augment(crops.ravel(), rate, rng)
     powers = mel_powers(power_spectra(samples, rate))
     return np.resize(powers, (count, length, BANDS))
 

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from voxatom.audio.augment import Augmentation
-from voxatom.tdnn.channels import degraded, recorded, varied
+from voxatom.tdnn.channels import Augment, degraded, recorded, varied
 from voxatom.tdnn.crops import Crops
 from voxatom.tdnn.inputs import BANDS, compressed
 from voxatom.tdnn.module import Tdnn
@@ -43,7 +42,7 @@ class Schedule:
     margin: float
     channel_penalty: float
     floor: float
-    augmentations: Sequence[Augmentation]
+    augmentations: Sequence[Augment]
     seed: int
 
 

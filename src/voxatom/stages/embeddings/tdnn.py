@@ -88,7 +88,7 @@ class Tdnn(Transform[Network], frozen=True, kw_only=True):
             self.margin,
             self.channel_penalty,
             self.floor,
-            self.augmentations,
+            [augmentation.apply for augmentation in self.augmentations],
             self.seed,
         )
         trainer = Trainer(
