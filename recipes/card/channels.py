@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import av
@@ -21,9 +22,9 @@ Channel = Callable[[Floats, np.random.Generator], Floats]
 
 
 def augmented(**settings: object) -> Channel:
-    """One draw of the settings, which all recordings share."""
-    channel = Augmentation(**settings).draw(np.random.default_rng(5))
-    return lambda samples, rng: channel.apply(samples, RATE, rng)
+    """One draw of the settings, which all recordings share. Its files are not needed until it is used."""
+    channel = cache(lambda: Augmentation(**settings).draw(np.random.default_rng(5)))
+    return lambda samples, rng: channel().apply(samples, RATE, rng)
 
 
 def filtered(sections: Floats) -> Channel:
