@@ -95,6 +95,35 @@ def rattle(samples: Floats, _: np.random.Generator) -> Floats:
     return np.maximum(samples, samples / 3)
 
 
+def resynthesised(samples: Floats, rng: np.random.Generator) -> Floats:
+    """The phase is thrown away, and four steps of Griffin and Lim's method guess it again."""
+    magnitudes = np.abs(signal.stft(samples, nperseg=512, noverlap=384)[2])
+    phases = rng.uniform(-np.pi, np.pi, magnitudes.shape).astype(np.float32)
+    for _ in range(4):
+        guess = signal.istft(magnitudes * np.exp(1j * phases), noverlap=384)[1]
+        phases = np.angle(signal.stft(guess, nperseg=512, noverlap=384)[2])
+    return guess[: len(samples)]
+
+
+def crossover(samples: Floats, _: np.random.Generator) -> Floats:
+    """An amplifier that ignores what is within 20 dB under the speech's level."""
+    dead = np.float32(0.1 * np.sqrt(active_power(samples, RATE)))
+    return samples - np.clip(samples, -dead, dead)
+
+
+def mobile_buzz(samples: Floats, rng: np.random.Generator) -> Floats:
+    """GSM's 217 pulses a second, 15 dB under the speech, during half of all quarter seconds."""
+    places = np.arange(len(samples))
+    pulses = ((places * 217 / RATE % 1 < 1 / 8) - 1 / 8) / 0.33
+    sending = (rng.random(len(samples)) < 0.5)[places // (RATE // 4)]
+    return (samples + pulses * sending * np.sqrt(active_power(samples, RATE) / 10**1.5)).astype(np.float32)
+
+
+def speaking_tube(samples: Floats, _: np.random.Generator) -> Floats:
+    """The resonances of a pipe of 43 cm, which are 400 Hz apart."""
+    return signal.lfilter([0.4], np.r_[1, np.zeros(39), 0.6], samples).astype(np.float32)
+
+
 TELEPHONE = filtered(signal.butter(4, (300, 3400), "band", fs=RATE, output="sos"))
 
 SURROUNDINGS: dict[str, Channel] = {
@@ -130,15 +159,21 @@ UNFITTED: dict[str, Channel] = {
     "A slap-back echo": through_ffmpeg("aecho", "0.8:0.9:110:0.5"),
     "Time stretched by a fifth": through_ffmpeg("atempo", "0.8"),
     "Wow, as on tape": wow,
-}
-"""Nothing is fitted to these kinds. On dev, they show which design holds up under what it has not met."""
-
-BLIND: dict[str, Channel] = {
     "A phaser": through_ffmpeg("aphaser", "delay=2:decay=0.5:speed=0.7"),
     "Tremolo at 7 Hz": through_ffmpeg("tremolo", "f=7:d=0.7"),
     "Aliasing, as from 5.3 kHz sampling": aliased,
     "Crackle, as on a record": crackle,
     "A radio mistuned by 60 Hz": through_ffmpeg("afreqshift", "shift=60"),
     "A rattling loudspeaker": rattle,
+}
+"""Nothing is fitted to these kinds. On dev, they show which design holds up under what it has not met."""
+
+BLIND: dict[str, Channel] = {
+    "A chorus effect": through_ffmpeg("chorus", "0.7:0.9:25|40:0.4|0.3:0.3|0.45:2|1.5"),
+    "A harmonic exciter": through_ffmpeg("aexciter", "amount=4:freq=2500"),
+    "Resynthesis from the spectrogram": resynthesised,
+    "Crossover distortion": crossover,
+    "A mobile phone's buzz": mobile_buzz,
+    "A speaking tube": speaking_tube,
 }
 """No training, calibration or choice has used these kinds. To keep it so, run them only on a final model."""
