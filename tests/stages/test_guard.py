@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import soxr
 
 import voxatom
 from voxatom.audio.augment import Augmentation
@@ -67,8 +68,16 @@ def test_a_recalibration_on_telephone_audio_leaves_wide_band_llrs_alone(
 def test_crude_resampling_on_both_sides_is_not_taken_for_a_voice(examples, john):
     other = read(voxatom.as_source(examples / "lj-1.opus"), 16000)
     first, second, third = ((np.repeat(take[::3], 3), 16000) for take in (*john, other))
-    assert "crude resampling" in voxatom.compare(first, second).reason
+    assert "frequency range is missing" in voxatom.compare(first, second).reason
     assert not voxatom.compare(first, third)
+
+
+def test_a_call_that_was_crudely_resampled_is_judged_as_the_call_that_it_is(john):
+    calls = [soxr.resample(take, 16000, 8000) for take in john]
+    honest = voxatom.compare(*((call, 8000) for call in calls))
+    crude = voxatom.compare(*((np.repeat(call, 2), 16000) for call in calls))
+    assert crude.decision == honest.decision and crude.llr == pytest.approx(honest.llr, abs=1)
+    assert all(3500 < side.bandwidth_hz <= 4000 for side in crude.quality)
 
 
 @pytest.mark.parametrize("channel", [{"band": (300, 3400)}, {"noise": "coloured", "snr": 15}])

@@ -10,7 +10,7 @@ import numpy as np
 
 from voxatom.arrays import Floats, Mask
 from voxatom.errors import VoxatomError
-from voxatom.features import two_threshold
+from voxatom.features import images, two_threshold
 from voxatom.features.cepstra import Scale, cepstra, filterbank, normalised, with_deltas
 from voxatom.features.energy import loud_frames
 from voxatom.features.quality import Quality, measure_quality
@@ -54,6 +54,7 @@ class Vad(Transform[None], frozen=True, kw_only=True):
         frame_ms: The length of a frame in milliseconds. Frames are 10 ms apart.
         window: The analysis window.
         remove_tones: Take steady tones out of the spectra.
+        remove_images: Filter out a high band that only mirrors the low one, as after crude resampling.
     """
 
     takes, gives = Kind.AUDIO, Kind.SPEECH
@@ -63,6 +64,7 @@ class Vad(Transform[None], frozen=True, kw_only=True):
     frame_ms: Annotated[float, msgspec.Meta(ge=10, le=100)] = 25
     window: Window = "povey"
     remove_tones: bool = True
+    remove_images: bool = True
 
     def apply(self, model: None, value: list[Waveform]) -> list[Speech]:
         return [self._detect(waveform) for waveform in value]
@@ -75,7 +77,10 @@ class Vad(Transform[None], frozen=True, kw_only=True):
         if self.detector == "voice" and len(waveform.samples):
             # Without leading digital silence, the frames fall in the same places however much there was.
             waveform = replace(waveform, samples=waveform.samples[np.argmax(waveform.samples != 0) :])
-        spectra = power_spectra(waveform.samples, waveform.rate, frame_ms=self.frame_ms, window=self.window)
+        spectra = self._spectra(waveform)
+        if self.remove_images and (mirror := images.mirror(spectra)):
+            waveform = replace(waveform, samples=images.below(waveform.samples, waveform.rate, mirror))
+            spectra = self._spectra(waveform)
         tones = Tones.find(spectra)
         spectra = tones.removed(spectra) if self.remove_tones else spectra
         voice, odds = _voice_detector()(spectra) if self.detector == "voice" else (None, None)
@@ -85,6 +90,9 @@ class Vad(Transform[None], frozen=True, kw_only=True):
             mask[mask] = two_threshold.detect(np.log(spectra.energy[mask]))
         quality = measure_quality(waveform.samples, spectra, mask, odds, tones.decibels(spectra, mask))
         return Speech(waveform, spectra, mask, quality)
+
+    def _spectra(self, waveform: Waveform) -> Spectra:
+        return power_spectra(waveform.samples, waveform.rate, frame_ms=self.frame_ms, window=self.window)
 
 
 @cache
