@@ -14,17 +14,17 @@ def speech(request, examples):
     return read(as_source(examples / f"{request.param}-1.opus"), 16000)[:64_000]
 
 
-def crudely_resampled(samples, rate, method):
-    """Down to the rate by a good filter, up to 48 kHz by the method, and down again by a good filter."""
+def crudely_resampled(samples, rate, method, factor=4):
+    """Down to the rate by a good filter, up by the method, and then to 16 kHz by a good filter."""
     low = soxr.resample(samples, 16000, rate)
-    places = np.arange((len(low) - 1) * 48000 // rate) * rate / 48000
+    places = np.arange(0, len(low) - 1, 1 / factor)
     held = low[places.astype(int)]
     high = {
         "hold": held,
         "linear": np.interp(places, np.arange(len(low)), low),
         "zeros": held * (np.diff(places.astype(int), prepend=-1) > 0),
     }
-    return soxr.resample(high[method].astype(np.float32), 48000, 16000)
+    return soxr.resample(high[method].astype(np.float32), rate * factor, 16000)
 
 
 @pytest.mark.parametrize("method", ["hold", "linear", "zeros"])
@@ -34,6 +34,11 @@ def test_the_old_nyquist_frequency_is_found_and_filtering_there_leaves_no_image(
     assert mirror(power_spectra(crude, 16000)) == pytest.approx(rate / 2, abs=20)
     filtered = below(crude, 16000, rate / 2)
     assert len(filtered) == len(crude) and mirror(power_spectra(filtered, 16000)) is None
+
+
+@pytest.mark.parametrize("method", ["hold", "linear", "zeros"])
+def test_an_uneven_ratio_puts_images_in_the_true_band_too_so_the_mirror_may_be_lower(speech, method):
+    assert mirror(power_spectra(crudely_resampled(speech, 11025, method, 16000 / 11025), 16000)) < 5530
 
 
 @pytest.mark.parametrize("codec", ["mp3-low", "opus"])
