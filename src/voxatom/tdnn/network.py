@@ -6,19 +6,17 @@ Activations have the shape (steps, bands, channels), with one band after the fro
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from voxatom.arrays import Floats
-from voxatom.jit import kernel
+from voxatom.products.affine import Affine
 
 STRIDE = 4
 """Frames in one step of the network."""
 
 LEAST_VARIANCE = 1e-4
-
-_CACHED_VALUES = 1 << 16  # of the patches that are copied out and multiplied at once
 
 
 @dataclass(frozen=True)
@@ -36,30 +34,23 @@ class Convolution:
     dilation: int = 1
 
     def __call__(self, layer: Floats, *, rectified: bool = False) -> Floats:
-        patches, outputs = self._patches(layer), len(self.bias)
-        steps, bands = patches.shape[:2]
-        weights, bias = self.weights.reshape(-1, outputs), np.tile(self.bias, bands)
-        result = np.empty((steps, bands * outputs), np.float32)
-        size = max(_CACHED_VALUES // patches[0].size, 1)
-        for start in range(0, steps, size):
-            block = result[start : start + size]
-            rows = patches[start : start + size].reshape(-1, len(weights))
-            np.matmul(rows, weights, out=block.reshape(-1, outputs))
-            _finish(block, bias, np.float32(0 if rectified else -np.inf))
-        return result.reshape(steps, bands, outputs)
-
-    def _patches(self, layer: Floats) -> Floats:
-        """A view of what each output sees, shape (steps, bands, ...)."""
-        taps, width, inputs, _ = self.weights.shape
-        if (taps, width, *self.strides) == (1, 1, 1, 1):
-            return layer
-        steps, bands = (-(-size // stride) for size, stride in zip(layer.shape, self.strides, strict=False))
+        taps, width, inputs, outputs = self.weights.shape
+        (steps, bands, channels), (in_time, in_frequency) = layer.shape, self.strides
+        if channels != inputs:
+            raise ValueError(f"expected a layer of {inputs} channels, got {channels}")
         before, below = taps // 2 * self.dilation, width // 2
-        padded = np.zeros((len(layer) + 2 * before, layer.shape[1] + 2 * below, inputs), np.float32)
-        padded[before:, below:][: len(layer), : layer.shape[1]] = layer
-        step, band, channel = padded.strides
-        jumps = step * self.strides[0], band * self.strides[1], step * self.dilation, channel
-        return as_strided(padded, (steps, bands, taps, width * inputs), jumps)
+        if before or below:
+            padded = np.zeros((steps + 2 * before, bands + 2 * below, inputs), np.float32)
+            padded[before : before + steps, below : below + bands] = layer
+            layer = padded
+        grid, step = (-(-steps // in_time), -(-bands // in_frequency)), layer.shape[1] * inputs
+        strides = step * in_time, inputs * in_frequency, step * self.dilation
+        found = self._affine.of_patches(layer, (*grid, taps), strides, 0.0 if rectified else -np.inf)
+        return found.reshape(*grid, outputs)
+
+    @cached_property
+    def _affine(self) -> Affine:
+        return Affine.of(self.weights.reshape(-1, len(self.bias)), self.bias)
 
 
 @dataclass(frozen=True)
@@ -109,11 +100,3 @@ class Network:
         """Embeddings from weighted means of the features and of their squares, a row for each stretch."""
         deviations = np.sqrt(np.maximum(squares - np.square(means), LEAST_VARIANCE))
         return self.output(np.hstack([means, deviations])[:, None])[:, 0]
-
-
-@kernel
-def _finish(block: Floats, bias: Floats, least: np.float32) -> None:
-    for step in range(len(block)):
-        row = block[step]
-        for i in range(len(row)):
-            row[i] = max(row[i] + bias[i], least)

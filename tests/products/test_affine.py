@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from voxatom.products.affine import Affine
+
+
+@given(st.integers(0, 200), st.integers(1, 40), st.integers(1, 70), st.sampled_from([0.0, -np.inf]))
+def test_it_equals_the_plain_product_at_any_size(count, inputs, outputs, least):
+    rng = np.random.default_rng(0)
+    rows, weights = rng.standard_normal((count, inputs + 3)), rng.standard_normal((inputs, outputs))
+    bias = rng.standard_normal(outputs)
+    expected = np.maximum(rows[:, :inputs] @ weights + bias, least)
+    np.testing.assert_allclose(Affine.of(weights, bias)(rows, least=least), expected, atol=1e-4)
+
+
+def test_nan_is_not_hidden():
+    assert np.isnan(Affine.of(np.ones((2, 3)))(np.array([[1, np.nan]]), least=0.0)).all()
+
+
+def test_rows_that_are_too_short_are_refused():
+    with pytest.raises(ValueError, match="no .* patches of 4"):
+        Affine.of(np.ones((4, 3)))(np.ones((5, 3)))
