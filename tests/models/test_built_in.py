@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 import soundfile
@@ -9,6 +11,7 @@ from recipes.card.channels import SURROUNDINGS
 from recipes.non_speech import KINDS, RATE
 from voxatom.audio.augment import filters
 from voxatom.models.names import BUILT_IN
+from voxatom.systems.stage import Node
 
 TIME = np.arange(6 * RATE) / RATE
 
@@ -60,6 +63,19 @@ def test_telephone_audio_at_a_high_rate_is_measured_as_such(clips, rng):
     verdict = voxatom.compare(lj, cori, rate=RATE)
     assert not verdict
     assert all(side.low_edge_hz > 250 and side.bandwidth_hz < 4000 for side in verdict.quality)
+
+
+@pytest.mark.parametrize("band", [(0, 8000), (300, 3400)])
+def test_a_pair_meets_only_its_own_route_and_scores_as_with_all(band, clips, monkeypatch):
+    pair = [filters.apply(clips[name], RATE, band=band, rng=None) for name in ("lj-1", "lj-2")]
+    applied, apply = [], Node.apply
+    monkeypatch.setattr(Node, "apply", lambda node, batch: applied.append(node.name) or apply(node, batch))
+    routed, lazily = voxatom.compare(*pair, rate=RATE), applied.copy()
+    applied.clear()
+    monkeypatch.setattr("voxatom.systems.runtime.compute._HELD", 1)  # as for long recordings
+    whole = voxatom.compare(*pair, rate=RATE)
+    assert Counter(lazily) < Counter(applied)
+    assert (routed.llr, routed.quality) == (pytest.approx(whole.llr, abs=1e-4), whole.quality)
 
 
 def test_a_band_too_narrow_to_judge_is_inconclusive_with_the_reason(clips):

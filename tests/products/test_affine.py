@@ -20,5 +20,5 @@ def test_nan_is_not_hidden():
 
 
 def test_rows_that_are_too_short_are_refused():
-    with pytest.raises(ValueError, match="no .* patches of 4"):
+    with pytest.raises(ValueError, match=r"no .* patches of 4"):
         Affine.of(np.ones((4, 3)))(np.ones((5, 3)))

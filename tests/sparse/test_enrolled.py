@@ -44,9 +44,10 @@ def slow_measure(measure, test, atoms, coefficients, is_claimed, is_channel):
 
 
 @pytest.mark.parametrize("measure", MEASURES)
-@pytest.mark.parametrize("known_targets", [False, True])
+@pytest.mark.parametrize(("known_targets", "few"), [(False, 0), (True, 0), (True, 64)])
 @pytest.mark.parametrize("positive", [False, True])
-def test_scores_match_a_pursuit_for_each_trial(rng, positive, known_targets, measure):
+def test_scores_match_a_pursuit_for_each_trial(rng, monkeypatch, positive, known_targets, few, measure):
+    monkeypatch.setattr("voxatom.sparse.enrolled._FEW_ATOMS", few)
     background, enrolled = Dictionary(directions(rng, 30, 40), 8), Dictionary(directions(rng, 7, 40))
     enrolment, tests = EnrolledDictionary(background, enrolled, OWNERS, 9, positive), directions(rng, 12, 40)
     rows, models = np.divmod(rng.permutation(48), 4)

@@ -8,12 +8,15 @@ C-contiguous array, and are not checked.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils, codegen, config
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_CHOSEN = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = codegen.get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 LANES = 32 if "+avx512f" in _FEATURES else 16
+
+intrinsic: Any = extending.intrinsic  # whose types would count the context as an argument
 
 _ROW = ir.VectorType(ir.FloatType(), LANES)
 

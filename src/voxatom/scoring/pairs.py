@@ -4,6 +4,7 @@ import numpy as np
 
 from voxatom.arrays import Floats, Indices, members
 from voxatom.jit import kernel
+from voxatom.products.quantised import row_dots
 
 _PRODUCT_CELLS = 1 << 22
 _GEMM_ADVANTAGE = 10
@@ -20,6 +21,8 @@ def pair_dots(left: Floats, right: Floats, rows: Indices, columns: Indices) -> F
         left: Shape (m, d).
         right: Shape (n, d).
     """
+    if len(left) * len(right) <= min(_PRODUCT_CELLS, len(rows) * _GEMM_ADVANTAGE):
+        return _multiplied(left, right, rows, columns)
     dots = np.empty(len(rows), np.result_type(left, right))
     width = max(_PRODUCT_CELLS // max(len(left), 1), 1)
     blocks = columns // width
@@ -33,7 +36,7 @@ def pair_dots(left: Floats, right: Floats, rows: Indices, columns: Indices) -> F
 
 
 def _multiplied(left: Floats, right: Floats, rows: Indices, columns: Indices) -> Floats:
-    return (left @ right.T)[rows, columns]
+    return row_dots(left, right)[rows, columns]
 
 
 def _gathered(left: Floats, right: Floats, rows: Indices, columns: Indices) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from voxatom.arrays import Floats, Indices
 from voxatom.errors import VoxatomError
+from voxatom.products.quantised import is_quantised, row_dots, unit_rows
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,11 @@ class Dictionary:
         unusable = np.flatnonzero(~(np.isfinite(lengths) & (lengths > 0)))
         if len(unusable):
             raise VoxatomError(f"Atom {unusable[0]} of {len(atoms)} is zero or not finite: leave it out.")
-        already_unit = np.allclose(lengths, 1, rtol=0, atol=1e-6)
-        object.__setattr__(self, "atoms", atoms if already_unit else atoms / lengths[:, None])
+        if is_quantised(self.atoms):
+            atoms = unit_rows(self.atoms)
+        elif np.abs(lengths - 1).max(initial=0) > 1e-6:
+            atoms = atoms / lengths[:, None]
+        object.__setattr__(self, "atoms", atoms)
 
     def __len__(self) -> int:
         return len(self.atoms)
@@ -75,7 +79,7 @@ class Dictionary:
             raise VoxatomError(
                 f"The dictionary codes rows of {self.atoms.shape[1]} numbers, not shape {vectors.shape}."
             )
-        correlations = vectors.astype(np.float32, copy=False) @ self.atoms.T
+        correlations = row_dots(vectors.astype(np.float32, copy=False), self.atoms)
         if not np.isfinite(correlations).all():
             raise VoxatomError("A vector that holds NaN or infinity cannot be coded.")
         return correlations

@@ -19,6 +19,7 @@ MAX_KNOWN_TARGET_ATOMS = 20_000
 """Known targets need the Gram matrix of all their atoms, which takes 1.6 GB at this size."""
 
 _DUPLICATE_CANDIDATES = 12
+_FEW_ATOMS = 64  # known targets that are not worth a copy of the background's Gram matrix
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class EnrolledDictionary:
         owners: The model of each enrolled atom, ascending from 0 with none missing.
         positive: Choose a speaker's atom only for its likeness to the test, and never for its unlikeness.
         twin_share: The share of a model's own code from which another voice is a duplicate, or 1 for never.
+        correlations: Of the enrolled atoms with the background, if they are known already.
     """
 
     background: Dictionary
@@ -43,10 +45,11 @@ class EnrolledDictionary:
     sparsity: int
     positive: bool = False
     twin_share: float = 1.0
+    correlations: Floats | None = None
 
     def __post_init__(self) -> None:
-        steps = np.diff(self.owners, prepend=-1)
-        if not 0 < len(steps) == len(self.enrolled) or steps[0] != 1 or not np.isin(steps, (0, 1)).all():
+        steps = set((self.owners[1:] - self.owners[:-1]).tolist())
+        if not 0 < len(self.owners) == len(self.enrolled) or self.owners[0] != 0 or steps - {0, 1}:
             raise VoxatomError("Each enrolled atom needs an owner, numbered 0, 1, 2... in the atoms' order.")
 
     def score(
@@ -95,7 +98,9 @@ class EnrolledDictionary:
 
     def _claimed_atoms(self, models: Indices, rows: Indices) -> tuple[Indices, Indices]:
         """Each trial's enrolled atoms, one trial after another, and the test of each."""
-        sizes = np.diff(self._starts)[models]
+        if len(self._sizes) == len(self.owners):
+            return models, rows
+        sizes = self._sizes[models]
         atoms = np.arange(sizes.sum()) + np.repeat(self._starts[models] + sizes - np.cumsum(sizes), sizes)
         return atoms, np.repeat(rows, sizes)
 
@@ -110,8 +115,7 @@ class EnrolledDictionary:
     ) -> Floats:
         """Score trials in the order of their tests. With no `claims`, the correlations cover all models."""
         if claims is None:
-            gram, duplicates = self._with_known_targets
-            appended, claims = np.empty((0, len(gram)), np.float32), np.empty(0, np.float32)
+            (gram, appended, duplicates), claims = self._with_known_targets, np.empty(0, np.float32)
         else:
             gram, appended, duplicates = self.background.gram, self._appended, self._background_duplicates
         return score_trials(
@@ -131,15 +135,21 @@ class EnrolledDictionary:
         )
 
     @cached_property
+    def _sizes(self) -> Indices:
+        return np.bincount(self.owners)
+
+    @cached_property
     def _starts(self) -> Indices:
-        return np.concatenate([[0], np.cumsum(np.bincount(self.owners))])
+        return self.owners.searchsorted(np.arange(len(self._sizes) + 1))
 
     @cached_property
     def _appended(self) -> Floats:
         """Each enrolled atom's Gram row over [background | its own model]."""
         size, atoms = len(self.background), self.enrolled.atoms
-        appended = np.zeros((len(atoms), size + np.diff(self._starts).max()), np.float32)
-        appended[:, :size] = self.background.correlate(atoms)
+        appended = np.zeros((len(atoms), size + self._sizes.max()), np.float32)
+        appended[:, :size] = (
+            self.background.correlate(atoms) if self.correlations is None else self.correlations
+        )
         for start, stop in pairwise(self._starts):
             appended[start:stop, size : size + stop - start] = atoms[start:stop] @ atoms[start:stop].T
         return appended
@@ -160,17 +170,26 @@ class EnrolledDictionary:
         return duplicates
 
     @cached_property
-    def _with_known_targets(self) -> tuple[Floats, Mask]:
-        """The Gram matrix of [background | enrolled], and which of them are each model's duplicates."""
+    def _with_known_targets(self) -> tuple[Floats, Floats, Mask]:
+        """The Gram matrix of [background | enrolled], any rows that it lacks, and each model's duplicates."""
+        size, atoms = len(self.background), self.enrolled.atoms
+        if len(atoms) <= _FEW_ATOMS:
+            gram, appended = self.background.gram, np.hstack([self._appended[:, :size], atoms @ atoms.T])
+            cosines = appended[:, size:]
+        else:
+            gram = self._whole_gram()
+            appended, cosines = gram[:0], gram[size:, size:]
+        duplicates = self._background_duplicates, self._duplicate_models(cosines)[:, self.owners]
+        return gram, appended, np.hstack(duplicates)
+
+    def _whole_gram(self) -> Floats:
         size, atoms = len(self.background), self.enrolled.atoms
         gram = np.empty((size + len(atoms),) * 2, np.float32)
         gram[:size, :size] = self.background.gram
         gram[size:, :size] = self._appended[:, :size]
         gram[:size, size:] = gram[size:, :size].T
         np.matmul(atoms, atoms.T, out=gram[size:, size:])
-        return gram, np.hstack(
-            [self._background_duplicates, self._duplicate_models(gram[size:, size:])[:, self.owners]]
-        )
+        return gram
 
     def _duplicate_models(self, cosines: Floats) -> Mask:
         """Two models are duplicates if either's centroid, as a test, passes for the other. Shape (m, m)."""

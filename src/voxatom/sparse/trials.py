@@ -38,8 +38,9 @@ def score_trials(
     """Each test is pursued once over the shared atoms. Only a trial that would leave that path gets its own.
 
     The trials come sorted by test. `claims` runs through their appended atoms' correlations with the test.
+    If there are none, the appended atoms are shared too, and `correlations` covers them.
     """
-    size, width = len(gram), appended.shape[1]
+    size, width = correlations.shape[1], appended.shape[1]
     # Path 0 is the test's and path 1 the trial's. Each has room for a step beyond the sparsity.
     bases = new_basis(2 * sparsity + 2, width).reshape(2, sparsity + 1, -1)
     supports = np.zeros((2, sparsity + 1), np.int32)
@@ -53,7 +54,7 @@ def score_trials(
     claim = 0
     for trial in range(len(models)):
         model, row = models[trial], rows[trial]
-        own = appended[starts[model] : starts[model + 1]]
+        own = appended[starts[model] : starts[model + 1] if len(claims) else 0]
         first = size if len(own) else channel[1] + starts[model]
         last = first + starts[model + 1] - starts[model]
         own_claims = claims[claim : claim + len(own)]
@@ -83,7 +84,7 @@ def score_trials(
                 residuals[path, size + atom], gates[size + atom] = own_claims[atom], speaker_gate
             lengths[path] = pursue(
                 gram,
-                own[: len(own) * path],
+                own[: len(own) * path] if len(claims) else appended,
                 residuals[path],
                 gates,
                 np.float64(energies[row]),

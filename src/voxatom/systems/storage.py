@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from voxatom.products.quantised import dequantised
 from voxatom.systems.stage import Stage
 
 Tensors = dict[str, NDArray[Any]]
@@ -60,7 +61,7 @@ def decode(described: Any, cls: Any, tensors: Mapping[str, NDArray[Any]]) -> Any
         if "text" in reference:
             return np.array(reference["text"], str)
         array = tensors[reference["tensor"]]
-        return array * tensors[reference["scales"]] if "scales" in reference else array
+        return dequantised(array, tensors[reference["scales"]]) if "scales" in reference else array
 
     return msgspec.convert(described, cls, dec_hook=fetch, str_keys=True)
 

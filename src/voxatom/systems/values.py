@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxatom.arrays import Floats, Indices, Mask, Statistics, group_means, group_sums, members
+from voxatom.products.quantised import unit_rows
 from voxatom.systems.rows import Rows
 
 V = TypeVar("V")
@@ -50,8 +51,13 @@ class Batch(Generic[V]):
 
     @cached_property
     def lengths(self) -> Floats:
-        """Of the vectors, and never zero. A cohort's are needed in every call."""
-        return np.maximum(np.sqrt(np.vecdot(self.value, self.value)), 1e-30)  # type: ignore[call-overload]
+        """Of the vectors, shape (n,)."""
+        return np.sqrt(np.vecdot(self.value, self.value))  # type: ignore[call-overload]
+
+    @cached_property
+    def directions(self) -> Floats:
+        """The vectors at length one, which several scorers need."""
+        return unit_rows(self.value)  # type: ignore[arg-type]
 
     def pooled(self, groups: Indices) -> "Batch[V]":
         """Merge each of the groups 0, 1, 2...: frames are joined, statistics added, vectors averaged."""

@@ -9,11 +9,15 @@ import numpy as np
 from voxatom.audio.source import Source
 from voxatom.metrics.strength import Strength, weigh
 from voxatom.models.model import Model
+from voxatom.stages.back_ends.routing import Route
 from voxatom.stages.calibration.guard import NEEDED_SECONDS
+from voxatom.systems.graph import ancestry
+from voxatom.systems.recordings import Block
 from voxatom.systems.rows import Rows
+from voxatom.systems.runtime.compute import Begun, begin
 from voxatom.systems.stage import Node, Pairs, Voiceprints
-from voxatom.systems.values import ScorerInputs, take
-from voxatom.tasks.voices import extract_checked
+from voxatom.systems.values import Kind, ScorerInputs, take
+from voxatom.tasks.voices import block_of, checked
 
 Decision: TypeAlias = Literal["accept", "reject", "inconclusive", "insufficient_speech", "not_enrolled"]
 
@@ -73,9 +77,28 @@ def compare_sources(
     sources: Sequence[Source], model: Model, threshold: float, limit_seconds: float | None = None
 ) -> Verdict:
     """Judge two sources, whose voices have been `chosen`."""
-    both, objection = extract_checked(model.output, sources, limit_seconds)
-    enrolled = model.output.enrol(take(both, np.array([0])), np.array([0]))
-    return decide(model.output, enrolled, take(both, np.array([1])), threshold=threshold, objection=objection)
+    block = block_of(sources, limit_seconds)
+    scorer, begun = _routed(model.output, block)
+    both, objection = checked(scorer, block, begun)
+    # With both sides enrolled together, each large matrix is read once. Only the first is claimed.
+    enrolled = scorer.enrol(both, np.arange(2))
+    return decide(scorer, enrolled, take(both, np.array([1])), threshold=threshold, objection=objection)
+
+
+def _routed(scorer: Node, block: Block) -> tuple[Node, Begun | None]:
+    """The route that a pair of recordings takes, so that no other's vectors are computed.
+
+    That is known once their speech is measured. For long recordings, the scorer stays whole.
+    """
+    if not isinstance(scorer.stage, Route) or not scorer.is_calibrated:
+        return scorer, None
+    speech = [node for node in ancestry(scorer.leaves[:1]) if node.kind == Kind.SPEECH]
+    if len(speech) != 1:
+        return scorer, None
+    begun = begin(speech[0], block)
+    if (rows := begun.rows) is not None:
+        scorer = scorer.inputs[scorer.stage.choices(rows, rows, Pairs(np.array([0]), np.array([1])))[0]]
+    return scorer, begun
 
 
 def decide(

@@ -15,7 +15,7 @@ from voxatom.systems.graph import ancestry
 from voxatom.systems.keys import digest
 from voxatom.systems.recordings import Block
 from voxatom.systems.runtime.cache import Cache
-from voxatom.systems.runtime.compute import compute
+from voxatom.systems.runtime.compute import Begun, compute
 from voxatom.systems.stage import Node, Transform
 from voxatom.systems.values import Kind, ScorerInputs
 from voxatom.tasks.conversation import joined, of_voice
@@ -32,17 +32,19 @@ class _Windows(Transform[None], frozen=True, kw_only=True):
         return [spoken_steps(speech)[1] for speech in value]
 
 
-def extract_screened(scorer: Node, block: Block, cache: Cache | None = None) -> tuple[ScorerInputs, Floats]:
+def extract_screened(
+    scorer: Node, block: Block, cache: Cache | None = None, begun: Begun | None = None
+) -> tuple[ScorerInputs, Floats]:
     """What the scorer needs of some recordings and, from the same pass, the screen's suspicion of each.
 
     That is NaN if the scorer does not start from audio, or if a voice was chosen in every recording.
     """
     speech = next((node for node in ancestry(scorer.leaves) if node.kind == Kind.SPEECH), None)
     if speech is None or all(utterance.audio.voice for utterance in block.utterances):
-        extracted = compute(scorer.leaves, block, cache)
+        extracted = compute(scorer.leaves, block, cache, begun=begun)
         return extracted, np.full(len(scorer.rows(extracted)), np.nan)
     node = Node(f"{speech.name} windows", _Windows(), (speech,), key=digest(speech.key, "windows"))
-    extracted = compute([*scorer.leaves, node], block, cache)
+    extracted = compute([*scorer.leaves, node], block, cache, begun=begun)
     windows = extracted.pop(node.name)
     if cache:
         cache.save(digest(node.key, block.key), windows)
@@ -53,11 +55,17 @@ def extract_checked(
     scorer: Node, sources: Sequence[Source], limit_seconds: float | None = None
 ) -> tuple[ScorerInputs, str | None]:
     """What the scorer needs of a few recordings, and why any of them cannot be taken for one person."""
+    return checked(scorer, block_of(sources, limit_seconds))
+
+
+def block_of(sources: Sequence[Source], limit_seconds: float | None) -> Block:
     utterances = [Utterance(str(row), source) for row, source in enumerate(sources)]
-    extracted, suspicions = extract_screened(
-        scorer, Block(utterances, strict=True, limit_seconds=limit_seconds)
-    )
-    return extracted, " ".join(filter(None, map(several_voices, utterances, suspicions))) or None
+    return Block(utterances, strict=True, limit_seconds=limit_seconds)
+
+
+def checked(scorer: Node, block: Block, begun: Begun | None = None) -> tuple[ScorerInputs, str | None]:
+    extracted, suspicions = extract_screened(scorer, block, begun=begun)
+    return extracted, " ".join(filter(None, map(several_voices, block.utterances, suspicions))) or None
 
 
 def several_voices(utterance: Utterance, suspected: float = np.nan) -> str | None:

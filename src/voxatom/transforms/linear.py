@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxatom.arrays import Floats
-
-_FEW = 3  # vectors that are faster one by one, as a matrix product first copies the whole matrix
+from voxatom.products.quantised import row_dots, row_sums
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,5 @@ class Attenuation:
     def __call__(self, vectors: Floats) -> Floats:
         """Map rows of shape (n, d) to (n, d), at their own precision."""
         directions = self.directions.astype(vectors.dtype, copy=False)
-        rows = vectors[:, None] if len(vectors) <= _FEW else vectors
-        removed = ((rows @ directions.T) * (1 - self.gains).astype(vectors.dtype)) @ directions
-        return np.subtract(rows, removed, out=removed).reshape(vectors.shape)
+        removed = row_sums(row_dots(vectors, directions) * (1 - self.gains).astype(vectors.dtype), directions)
+        return np.subtract(vectors, removed, out=removed)

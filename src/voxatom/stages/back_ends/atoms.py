@@ -19,9 +19,25 @@ from voxatom.systems.values import Batch, Kind
 
 @dataclass(frozen=True)
 class Atoms:
-    """Each model's unit atoms, padded with zeros, shape (m, exemplars, d)."""
+    """Some models, of which each has one atom at least.
+
+    Attributes:
+        atoms: At unit length and padded with zeros, shape (m, exemplars, d).
+        correlations: With the background, shape (m, exemplars, k). Finding them is most of a trial's work.
+    """
 
     atoms: Floats
+    correlations: Floats
+
+    @classmethod
+    def of(cls, atoms: Floats, background: Dictionary) -> "Atoms":
+        """A model with no speech needs a place too. It gets one coordinate, which is like no voice."""
+        atoms = np.asarray(atoms, np.float32)
+        if (voiceless := ~np.vecdot(atoms, atoms).any(axis=1)).any():
+            atoms = atoms.copy()
+            atoms[voiceless, 0, 0] = 1
+        correlations = background.correlate(atoms.reshape(-1, atoms.shape[2]))
+        return cls(atoms, correlations.reshape(*atoms.shape[:2], len(background)))
 
     @cached_property
     def dictionaries(self) -> dict[object, tuple[Dictionary, EnrolledDictionary]]:
@@ -64,48 +80,45 @@ class EnrolledAtoms(Scorer[Dictionary], frozen=True, kw_only=True):
 
     def enrol(self, model: Dictionary, recordings: Batch[Floats], owners: Indices) -> Atoms:
         if self.exemplars == 1 and is_one_each(owners):
-            return Atoms(unit(recordings.value).astype(np.float32, copy=False)[:, None])
+            return Atoms.of(recordings.directions[:, None], model)
         preferred = (recordings.rows.condition == self.condition) | (self.condition == "")
         atoms = np.zeros((owners.max() + 1, self.exemplars, recordings.value.shape[1]), np.float32)
         for own, rows in zip(atoms, members(owners), strict=True):
             vectors = unit(recordings.value[rows[preferred[rows]] if preferred[rows].any() else rows])
             runs = min(self.exemplars, len(vectors))
             own[:runs] = unit(group_means(vectors, np.arange(len(vectors)) * runs // len(vectors)))
-        return Atoms(atoms)
+        return Atoms.of(atoms, model)
 
     def score(self, model: Dictionary, prints: Atoms, tests: Batch[Floats], pairs: Pairs) -> Floats:
         # A lone model has no others to be measured against, so it keeps the background.
         closed = self.targets_only and pairs.known_targets and len(prints.atoms) > 1
         key = id(model), self.sparsity, self.positive, self.twin_share, closed
         if key not in prints.dictionaries:
-            background = Dictionary(model.atoms[:0]) if closed else model
-            prints.dictionaries[key] = model, self._dictionary(background, prints.atoms, closed)
+            prints.dictionaries[key] = model, self._dictionary(model, prints, closed)
         dictionary = prints.dictionaries[key][1]
         coded = partial(EnrolledDictionary.score, known_targets=pairs.known_targets, measure=self.measure)
-        if not self.symmetric or (pairs.known_targets and len(prints.atoms) > 1):
+        if closed:
             return coded(dictionary, tests.value, pairs.models, pairs.tests)
-        # Reading the background is most of the work, so each side is correlated with it once.
-        reverse = self._dictionary(model, unit(tests.value).astype(np.float32)[:, None], closed=False)
-        of_tests = (reverse.centroids()[1] * tests.lengths[:, None]).astype(np.float32)
-        centroids, of_models = dictionary.centroids()
+        as_models = Atoms.of(tests.directions[:, None], model)
+        of_tests = (as_models.correlations[:, 0] * tests.lengths[:, None]).astype(np.float32, copy=False)
         forth = coded(dictionary, tests.value, pairs.models, pairs.tests, correlations=of_tests)
+        if not self.symmetric or (pairs.known_targets and len(prints.atoms) > 1):
+            return forth
+        reverse, (centroids, of_models) = self._dictionary(model, as_models, closed), dictionary.centroids()
         back = coded(
             reverse, centroids, pairs.tests, pairs.models, correlations=of_models, known_targets=False
         )
         return (forth + back) / 2
 
-    def _dictionary(self, background: Dictionary, atoms: Floats, closed: bool) -> EnrolledDictionary:
-        present = np.vecdot(atoms, atoms) > 0
-        # A model with no speech needs a place all the same. One coordinate is like no voice.
-        voiceless = ~present.any(axis=1)
-        present[voiceless, 0] = True
-        owners = np.nonzero(present)[0]
-        enrolled = atoms[present]
-        enrolled[voiceless[owners], 0] = 1
+    def _dictionary(self, model: Dictionary, prints: Atoms, closed: bool) -> EnrolledDictionary:
+        background = Dictionary(model.atoms[:0]) if closed else model
+        present = np.vecdot(prints.atoms, prints.atoms) > 0
+        enrolled, owners = Dictionary(prints.atoms[present]), present.nonzero()[0]
+        correlations = prints.correlations[present][:, : len(background)]
         twin_share = 1 if closed else self.twin_share  # with no background, every share is whole
         sparsity = self._sparsity(background)
         return EnrolledDictionary(
-            background, Dictionary(enrolled), owners, sparsity, self.positive, twin_share
+            background, enrolled, owners, sparsity, self.positive, twin_share, correlations
         )
 
     def _sparsity(self, model: Dictionary) -> int:

@@ -34,9 +34,9 @@ class Cosine(Scorer[tuple[str, ...] | None], frozen=True, kw_only=True):
         return conditions_of(job.data.rows)
 
     def enrol(self, model: tuple[str, ...] | None, recordings: Batch[Floats], owners: Indices) -> Floats:
-        directions = Batch(recordings.rows, unit(recordings.value))
         if not model and is_one_each(owners):  # as a cohort is, at every start
-            return directions.value
+            return recordings.directions
+        directions = Batch(recordings.rows, recordings.directions)
         means, _ = condition_means(directions, owners, model or (), self.own_weight)
         return unit(means).reshape(len(means), -1)
 
@@ -44,5 +44,5 @@ class Cosine(Scorer[tuple[str, ...] | None], frozen=True, kw_only=True):
         self, model: tuple[str, ...] | None, prints: Floats, tests: Batch[Floats], pairs: Pairs
     ) -> Floats:
         rows = matching_means(tests.rows, pairs, model or ())
-        dots = pair_dots(prints.reshape(-1, tests.value.shape[1]), tests.value, rows, pairs.tests)
-        return dots / tests.lengths[pairs.tests]
+        means = prints.reshape(-1, tests.value.shape[1]) if model else prints
+        return pair_dots(means, tests.directions, rows, pairs.tests)

@@ -6,6 +6,7 @@ import numpy as np
 
 from voxatom.arrays import Floats, Indices
 from voxatom.metrics.validation import Validation
+from voxatom.systems.rows import Rows
 from voxatom.systems.stage import Combined, Combiner, Node, OutOfDomain, Pairs, Voiceprints, merged
 from voxatom.systems.values import ScorerInputs
 
@@ -58,7 +59,13 @@ class Route(Combiner[None], frozen=True, kw_only=True):
     def _routes(
         self, node: Node, enrolled: Combined, tests: ScorerInputs, pairs: Pairs
     ) -> list[tuple[Node, Voiceprints, Indices]]:
-        models, tested = enrolled.rows, node.rows(tests)
+        choices = self.choices(enrolled.rows, node.rows(tests), pairs)
+        return [
+            (node.inputs[c], enrolled.prints[c], np.flatnonzero(choices == c)) for c in np.unique(choices)
+        ]
+
+    def choices(self, models: Rows, tested: Rows, pairs: Pairs) -> Indices:
+        """The input that scores each trial."""
         choices = np.full(len(pairs), len(self.cases))
         for place, case in reversed(list(enumerate(self.cases))):
             if isinstance(case, tuple):
@@ -70,6 +77,4 @@ class Route(Combiner[None], frozen=True, kw_only=True):
             else:
                 met = (tested.condition == case)[pairs.tests]
             choices[met] = place
-        return [
-            (node.inputs[c], enrolled.prints[c], np.flatnonzero(choices == c)) for c in np.unique(choices)
-        ]
+        return choices

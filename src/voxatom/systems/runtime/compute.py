@@ -1,9 +1,10 @@
 """The values of some nodes for one block of recordings: the one path that training and scoring share."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -24,11 +25,43 @@ Known = dict[str, Batch[Any]]
 NO_SPEECH = "no speech was found in it."
 
 _FOLD = 16  # pieces that may wait to be pooled
+_HELD = 4  # pieces that may wait to learn which nodes are wanted
 
 log = logging.getLogger("voxatom")
 
 
-def compute(wanted: Sequence[Node], block: Block, cache: Cache | None = None, *, keep: bool = False) -> Known:
+@dataclass(frozen=True)
+class Begun:
+    """A block that has been taken as far as one node, so that its rows can decide what else is wanted.
+
+    Attributes:
+        pieces: Each piece's values so far and its row's number. They can be read once.
+        rows: The node's rows, or None if the block is too long to hold.
+    """
+
+    origin: Node
+    pieces: Iterator[tuple[Known, int]]
+    rows: Rows | None
+
+
+def begin(node: Node, block: Block) -> Begun:
+    pieces = _through(ancestry([node]), _read(node.origin, block))
+    held, rows = list(islice(pieces, _HELD + 1)), None
+    if len(held) <= _HELD:
+        groups = [group + row for known, group in held for row in range(len(known[node.name]))]
+        rows = concatenate([known[node.name].rows for known, _ in held]).pooled(number(np.array(groups)))
+    # Pieces leave the list as they are read, to free their memory.
+    return Begun(node.origin, chain((held.pop(0) for _ in range(len(held))), pieces), rows)
+
+
+def compute(
+    wanted: Sequence[Node],
+    block: Block,
+    cache: Cache | None = None,
+    *,
+    keep: bool = False,
+    begun: Begun | None = None,
+) -> Known:
     """Work out each wanted node's value, starting from whatever the cache holds.
 
     Stages that take audio or frames see one piece of one recording at a time, and their results are
@@ -36,6 +69,7 @@ def compute(wanted: Sequence[Node], block: Block, cache: Cache | None = None, *,
 
     Args:
         keep: Cache the wanted values. The first values of fixed size are always cached.
+        begun: Work on this block to go on from.
     """
     known: Known = {}
     missing: dict[Node, None] = {}
@@ -48,7 +82,11 @@ def compute(wanted: Sequence[Node], block: Block, cache: Cache | None = None, *,
     for origin in dict.fromkeys(node.origin for node in unread):
         nodes = [node for node in unread if node.origin is origin]
         stream = partial(_stream, nodes, block)
-        known |= stream() if any(node.stage.prefers_threads for node in ancestry(nodes)) else offload(stream)
+        if begun and begun.origin is origin:
+            known |= stream(begun.pieces)
+        else:
+            here = any(node.stage.prefers_threads for node in ancestry(nodes))
+            known |= stream() if here else offload(stream)
     for node in held:
         if node.name not in known:
             known[node.name] = node.apply(gather(node.inputs, known))
@@ -95,17 +133,25 @@ def _find(
             missing[node] = None
 
 
-def _stream(wanted: list[Node], block: Block) -> Known:
+def _stream(wanted: list[Node], block: Block, pieces: Iterator[tuple[Known, int]] | None = None) -> Known:
     """Pass each piece of audio through the nodes, which share an origin, and pool the results into rows."""
-    origin, *steps = ancestry(wanted)
     pools = {node.name: _Pool(folds=node.kind not in GROWING) for node in wanted}
-    for piece, group in origin.reader.read(block):
-        known = {origin.name: piece}
-        for node in steps:
-            known[node.name] = node.apply(gather(node.inputs, known))
+    for known, group in _through(ancestry(wanted), pieces or _read(wanted[0].origin, block)):
         for name, pool in pools.items():
             pool.add(known[name], group)
     return {name: pools.pop(name).pooled(block) for name in list(pools)}
+
+
+def _read(origin: Node, block: Block) -> Iterator[tuple[Known, int]]:
+    return (({origin.name: piece}, group) for piece, group in origin.reader.read(block))
+
+
+def _through(steps: list[Node], pieces: Iterator[tuple[Known, int]]) -> Iterator[tuple[Known, int]]:
+    for known, group in pieces:
+        for node in steps:
+            if node.name not in known:
+                known[node.name] = node.apply(gather(node.inputs, known))
+        yield known, group
 
 
 @dataclass
