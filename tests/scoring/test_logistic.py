@@ -24,7 +24,7 @@ def test_agrees_with_scikit_learn(rng):
     targets, weights = rng.random(2000) < 0.3, rng.random(2000)
     features = rng.normal(targets[:, None] * [1, 2, 0])
     shares = weights * np.where(targets, 0.1 / weights[targets].sum(), 0.9 / weights[~targets].sum())
-    peer = LogisticRegression(C=1e12, tol=1e-10).fit(features, targets, shares)
+    peer = LogisticRegression(tol=1e-10).fit(features, targets, 1e12 * shares)
     ours = train_logistic(features, targets, prior=0.1, weights=weights, ridge=0)
     assert ours(features) == approx(peer.decision_function(features) + np.log(9), abs=1e-4)
 

@@ -8,6 +8,7 @@ from voxatom.arrays import Floats, Indices, Mask
 from voxatom.errors import VoxatomError
 
 _TOLERANCE = 1e-8
+_LEAST_RIDGE = 1e-12
 _ROUGH = 20_000  # trials of each class in the rough fit that starts a large one
 
 
@@ -53,12 +54,9 @@ def train_logistic(
     standardised, centre, scale = _standardise(features, shares / 2)
     shares *= np.where(targets, prior, 1 - prior)
     entropy = -prior * np.log(prior) - (1 - prior) * np.log1p(-prior)
-    regression = LogisticRegression(
-        C=min(counts) / ridge / entropy if ridge else np.inf,
-        solver="newton-cholesky",
-        tol=_TOLERANCE * entropy,
-        warm_start=True,
-    )
+    # The weights carry the ridge, since the name of that setting depends on scikit-learn's version.
+    shares *= min(counts) / max(ridge, _LEAST_RIDGE) / entropy
+    regression = LogisticRegression(solver="newton-cholesky", tol=_TOLERANCE * entropy, warm_start=True)
     if len(targets) > 4 * _ROUGH:
         rows, thinning = _thin(targets, weights > 0)
         regression.fit(standardised[rows], targets[rows], shares[rows] * thinning)
