@@ -126,10 +126,14 @@ def test_one_voice_is_decoded_only_once_with_any_model(examples, small_model, mo
 
 def test_a_corpus_is_enrolled_without_its_conversations(conversation, examples, tmp_path, caplog):
     corpus = {"lj": [conversation, examples / "lj-1.opus"], "both": [conversation]}
-    (lj,) = voxatom.Gallery(tmp_path / "g").enroll_corpus(corpus, jobs=1)
+    gallery = voxatom.Gallery(tmp_path / "g")
+    lj, both = gallery.enroll_corpus(corpus, jobs=1)
+    assert (both.name, both.recordings, len(both.left_out)) == ("both", (), 1) and "both" not in gallery
     assert [recording.label for recording in lj.recordings] == ["lj-1.opus"]
     assert [(one.cause, one.recording) for one in lj.left_out] == [("several_voices", "talk.wav")]
     assert caplog.text.count("talk.wav: it holds 2 voices") == 2
+    _, again = gallery.enroll_corpus({"lj": [conversation], "john": [examples / "john-1.opus"]}, jobs=1)
+    assert (again.recordings, again.added, again.left_out) == (lj.recordings, 0, lj.left_out)
 
 
 def test_a_voice_is_enrolled_alone_and_then_named(conversation, speech, examples, gallery, tmp_path):

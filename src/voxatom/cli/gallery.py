@@ -164,6 +164,9 @@ def print_speakers(speakers: Sequence["Speaker"], as_json: bool) -> None:
         return
     for speaker in speakers:
         count, wanted = len(speaker.recordings), speaker.wanted_seconds
+        if not count:
+            print(f"{shown(speaker.name)}: not enrolled, as their recordings were left out.")
+            continue
         print(
             f"{shown(speaker.name)}: {speaker.speech_seconds:.1f} s of speech in {count} "
             f"recording{'s' * (count != 1)}. "

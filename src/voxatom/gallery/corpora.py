@@ -13,7 +13,7 @@ from voxatom.errors import VoxatomError
 from voxatom.gallery.errors import Objection
 from voxatom.gallery.names import visible
 from voxatom.gallery.recordings import extract_recordings
-from voxatom.gallery.results import Enrolled
+from voxatom.gallery.results import Enrolled, Speaker
 from voxatom.gallery.spool import Spool, spooling
 from voxatom.gallery.store import Store
 from voxatom.stages.calibration.guard import NEEDED_SECONDS
@@ -54,7 +54,18 @@ def enroll_corpus(
         if not spool:
             raise VoxatomError(f"{corpus.name} has no recording that can be enrolled.")
         enrolled = store.admit(spool.voices(), model, "everything" if force else "labels")
+    enrolled += _unchanged(store, left_out.keys() - {speaker.name for speaker in enrolled})
     return [replace(speaker, left_out=tuple(left_out[speaker.name])) for speaker in enrolled]
+
+
+def _unchanged(store: Store, names: set[str]) -> list[Enrolled]:
+    """Speakers who gained no recording, with any that they had."""
+    with store.reading() as tables:
+        speakers = [
+            Speaker.of(name, ()) if (found := tables.find(name)) is None else tables.describe(found)
+            for name in sorted(names)
+        ]
+    return [Enrolled(**vars(speaker), added=0, repeated=0) for speaker in speakers]
 
 
 def _check_labels(corpus: Corpus) -> None:

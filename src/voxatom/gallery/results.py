@@ -45,7 +45,8 @@ class Enrolled(Speaker):
 
     Attributes:
         objections: To recordings that were enrolled all the same, as a corpus or a gallery labelled them.
-        left_out: A corpus's recordings that were not enrolled, because they hold several voices.
+        left_out: A corpus's recordings that were not enrolled, because they hold several voices. If
+            that leaves a new speaker without `recordings`, they are not in the gallery.
     """
 
     added: int
