@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -47,8 +48,18 @@ def number(labels: Labels) -> Indices:
 
 def unit(vectors: Floats) -> Floats:
     """Scale each row to length one. A zero row stays zero."""
-    lengths = np.sqrt(np.einsum("...d,...d->...", vectors, vectors))[..., None]
+    lengths = np.sqrt(np.vecdot(vectors, vectors))[..., None]
     return vectors / np.maximum(lengths, np.finfo(vectors.dtype).tiny)
+
+
+def edge_padded(values: Floats, reach: int) -> Floats:
+    """With the first and last rows repeated. `np.pad` takes ten times as long for a few seconds' frames."""
+    return values.take(np.arange(-reach, len(values) + reach), axis=0, mode="clip")
+
+
+def running_max(values: Floats, width: int) -> Floats:
+    """The greatest of every `width` neighbours. NumPy is fastest along a few long rows."""
+    return sliding_window_view(values, len(values) - width + 1).max(axis=0)
 
 
 def members(groups: Indices, count: int | None = None) -> list[Indices]:
@@ -59,7 +70,7 @@ def members(groups: Indices, count: int | None = None) -> list[Indices]:
 
 def is_one_each(groups: Indices) -> bool:
     """Whether every row is a group of its own, in order."""
-    return np.array_equal(groups, np.arange(len(groups)))
+    return bool((groups == np.arange(len(groups))).all())
 
 
 def group_sums(values: Floats, groups: Indices, count: int | None = None) -> Floats:

@@ -15,6 +15,16 @@ def test_it_equals_the_plain_product_at_any_size(count, inputs, outputs, least):
     np.testing.assert_allclose(Affine.of(weights, bias)(rows, least=least), expected, atol=1e-4)
 
 
+def test_weights_in_a_band_give_the_plain_product_in_every_run(rng):
+    inputs, outputs = np.indices((90, 70))
+    weights, source = (
+        rng.standard_normal((90, 70)) * (abs(inputs - outputs) < 4),
+        rng.standard_normal((7, 3, 40)),
+    )
+    found = Affine.of(weights).of_patches(source, (7, 1, 3), (120, 0, 40), -np.inf)
+    np.testing.assert_allclose(found, source[..., :30].reshape(7, 90) @ weights, atol=1e-4)
+
+
 def test_nan_is_not_hidden():
     assert np.isnan(Affine.of(np.ones((2, 3)))(np.array([[1, np.nan]]), least=0.0)).all()
 

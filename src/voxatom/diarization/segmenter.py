@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxatom.arrays import Floats, Indices, Mask
+from voxatom.arrays import Floats, Indices, Mask, edge_padded
 from voxatom.features.cepstra import band_energies
 from voxatom.features.energy import widened
 from voxatom.features.spectra import FRAMES_PER_SECOND, Spectra
@@ -59,7 +59,7 @@ class Segmenter:
         for block in self.blocks:
             layer += _through(block, layer)
         outputs = _through(self.top, layer)[:, 0]
-        odds = np.convolve(np.pad(outputs[:, 0], len(_SMOOTHING) // 2, "edge"), _SMOOTHING, "valid")
+        odds = np.convolve(edge_padded(outputs[:, 0], len(_SMOOTHING) // 2), _SMOOTHING, "valid")
         steps = np.flatnonzero(detected & (odds > _LIKELY) & widened(detected & (odds > _CLEAR), _NEAR_CLEAR))
         return steps, outputs[steps, 1:]
 

@@ -8,11 +8,11 @@ import numpy as np
 from voxatom.arrays import Floats
 from voxatom.features.spectra import Spectra
 from voxatom.jit import kernel
+from voxatom.products.affine import Affine
 
 Scale: TypeAlias = Literal["mel", "linear"]
 
 KALDI_FLOOR = float(np.finfo(np.float32).eps)
-_GROUP = 8
 
 
 def filterbank(
@@ -34,11 +34,7 @@ def filterbank(
 
 def band_energies(spectra: Spectra, *, bands: int, low: float, high: float, scale: Scale) -> Floats:
     """The same before the logarithm. A band above the Nyquist frequency is empty."""
-    count, bins = spectra.power.shape
-    energies = np.empty((count, bands), np.float32)
-    for used, group, weights in _triangles(spectra.rate, bins, bands, low, high, scale):
-        np.matmul(spectra.power[:, used], weights, out=energies[:, group])
-    return energies
+    return _triangles(spectra.rate, spectra.power.shape[1], bands, low, high, scale)(spectra.power)
 
 
 def cepstra(log_energies: Floats, count: int, *, lifter: float = 22) -> Floats:
@@ -48,6 +44,8 @@ def cepstra(log_energies: Floats, count: int, *, lifter: float = 22) -> Floats:
 
 def with_deltas(frames: Floats, order: int) -> Floats:
     """Append `order` derivatives, each a regression over five frames with the ends repeated."""
+    if not order:
+        return frames.astype(np.float32, copy=False)
     count, width = frames.shape
     extended = np.empty((count, width * (order + 1)), np.float32)
     if count:
@@ -68,23 +66,13 @@ def normalised(frames: Floats, *, variance: bool = True) -> Floats:
 
 
 @cache
-def _triangles(
-    rate: int, bins: int, bands: int, low: float, high: float, scale: Scale
-) -> list[tuple[slice, slice, Floats]]:
-    """Groups of neighbouring bands: the few bins that each uses, its bands, and their weights."""
-
+def _triangles(rate: int, bins: int, bands: int, low: float, high: float, scale: Scale) -> Affine:
     def warp(hertz: Floats | float) -> Floats:
         return np.log1p(np.divide(hertz, 700)) if scale == "mel" else np.asarray(hertz)
 
     edges = np.linspace(warp(low), warp(high), bands + 2)
     places = warp(np.arange(bins) * (rate / 2 / bins))
-    weights = np.maximum(0, 1 - np.abs(places[:, None] - edges[1:-1]) / (edges[1] - edges[0]))
-    groups = []
-    for first in range(0, bands, _GROUP):
-        group = slice(first, first + _GROUP)
-        used = slice(*np.searchsorted(places, edges[[first, min(first + _GROUP, bands) + 1]]))
-        groups.append((used, group, weights[used, group].astype(np.float32)))
-    return groups
+    return Affine.of(np.maximum(0, 1 - np.abs(places[:, None] - edges[1:-1]) / (edges[1] - edges[0])))
 
 
 @cache

@@ -13,5 +13,5 @@ def loud_frames(energy: Floats, *, ratio: float, among: Mask | None = None) -> M
 
 def widened(mask: Mask, frames: int) -> Mask:
     """Also mark every frame within `frames` of a marked one."""
-    totals = np.cumsum(np.pad(mask, (frames + 1, frames)))
+    totals = np.concatenate([np.zeros(frames + 1, bool), mask, np.zeros(frames, bool)]).cumsum()
     return totals[2 * frames + 1 :] > totals[: len(mask)]

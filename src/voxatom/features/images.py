@@ -8,10 +8,10 @@ from functools import cache
 
 import numpy as np
 import soxr
-from numpy.lib.stride_tricks import sliding_window_view
 
-from voxatom.arrays import Floats, Indices
+from voxatom.arrays import Floats, running_max
 from voxatom.features.spectra import Spectra
+from voxatom.jit import kernel
 
 _FRAMES = 200  # taken evenly from the loud ones
 _FLOOR = 0.01  # of the mean power. Fainter images do no harm.
@@ -50,10 +50,9 @@ def _prominences(spectra: Spectra) -> Floats:
     step = spectra.hertz[1]
     frames = loud[np.linspace(0, len(loud) - 1, min(len(loud), _FRAMES)).astype(int)]
     fine = _fine_structure(spectra.power[frames, : round(8000 / step)])
-    pairs, middles, weights = _pairs(fine.shape[1], step)
-    mirrored = np.bincount(middles, (fine.T @ fine).take(pairs), len(weights)) * weights
+    mirrored = _about_middles(fine.T @ fine, round(2 * _GAP / step)) * _weights(fine.shape[1], step)
     reach = round(_PITCH / step)
-    rivals = sliding_window_view(np.pad(mirrored, reach), reach - _LOBE).max(axis=1)
+    rivals = running_max(np.concatenate([np.zeros(reach), mirrored, np.zeros(reach)]), reach - _LOBE)
     found = mirrored - np.maximum(rivals[: len(mirrored)], rivals[-len(mirrored) :])
     hertz = np.arange(len(found)) * step / 2
     # Chance does more with fewer frames.
@@ -66,15 +65,22 @@ def _fine_structure(power: Floats) -> Floats:
     fine = np.zeros_like(levels)
     fine[:, _LOBE:-_LOBE] = 2 * levels[:, _LOBE:-_LOBE] - levels[:, : -2 * _LOBE] - levels[:, 2 * _LOBE :]
     fine -= fine.mean(axis=0)  # Tones and echoes are the same in every frame.
-    return fine / np.sqrt(np.square(fine).sum(axis=0) + np.float32(0.1 * len(fine)))
+    return fine / np.sqrt(np.einsum("tb,tb->b", fine, fine) + np.float32(0.1 * len(fine)))
 
 
 @cache
-def _pairs(bins: int, step: float) -> tuple[Indices, Indices, Floats]:
-    """Pairs of bins as flat indices, the half bin midway between each, and a weight for each half bin.
+def _weights(bins: int, step: float) -> Floats:
+    """For each half bin. They give a mean over 3 kHz, and let chance count the same over any other width."""
+    counts = _about_middles(np.ones((bins, bins), np.float32), round(2 * _GAP / step))
+    return 1 / np.sqrt(np.maximum(counts, _GAP / step) * 3000 / step)
 
-    The weights give a mean over 3 kHz, and let chance count the same over any other width.
-    """
-    lower, upper = np.triu_indices(bins, round(2 * _GAP / step))
-    counts = np.bincount(lower + upper, minlength=2 * bins)
-    return lower * bins + upper, lower + upper, 1 / np.sqrt(np.maximum(counts, _GAP / step) * 3000 / step)
+
+@kernel
+def _about_middles(products: Floats, apart: int) -> Floats:
+    """For each half bin, the sum over the pairs of bins that have it midway and are at least so far apart."""
+    sums = np.zeros(2 * len(products))
+    for lower in range(len(products) - apart):
+        row, middles = products[lower, lower + apart :], sums[2 * lower + apart :]
+        for upper in range(len(row)):
+            middles[upper] += row[upper]
+    return sums

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxatom.arrays import Floats, Mask
+from voxatom.arrays import Floats, Mask, edge_padded
 from voxatom.features.energy import widened
 from voxatom.features.fingerprint import fingerprint
 from voxatom.features.spectra import FRAMES_PER_SECOND, Spectra
@@ -80,7 +80,7 @@ def _band(spoken: Floats, paused: Floats, hertz: Floats) -> tuple[float, float]:
 
 def _smoothed(power: Floats) -> Floats:
     """A geometric mean of neighbours, so that a steep edge stays in place."""
-    return np.exp(np.convolve(np.log(np.pad(power, 4, "edge") + 1e-30), _NEIGHBOURS, "valid"))
+    return np.exp(np.convolve(np.log(edge_padded(power, 4) + 1e-30), _NEIGHBOURS, "valid"))
 
 
 def _ripple(spectra: Spectra, speech: Mask, bandwidth: float) -> float:

@@ -1,7 +1,7 @@
 """Short-time power spectra, framed exactly as Kaldi frames them (no dither, whole frames only)."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -29,7 +29,7 @@ class Spectra:
     energy: Floats
     rate: int
 
-    @property
+    @cached_property
     def hertz(self) -> Floats:
         """The frequency of each bin."""
         bins = self.power.shape[1]

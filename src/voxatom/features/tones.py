@@ -1,6 +1,7 @@
 """Steady tones, such as the whine of a power supply, which two recordings can share as if it were a voice."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -28,8 +29,8 @@ class Tones:
         if len(sounding) < _FRAMES // 2:
             return cls(np.empty(0, int), np.empty(0, np.float32))
         sample = spectra.power[sounding[:: max(len(sounding) // _FRAMES, 1)]]
-        floor = np.sort(sample.T)[:, len(sample) // 10]
-        around = np.sort(sliding_window_view(np.pad(floor, _REACH, "reflect"), 2 * _REACH + 1))[:, _REACH]
+        floor = np.sort(np.ascontiguousarray(sample.T))[:, len(sample) // 10]
+        around = np.sort(floor.take(_neighbours(len(floor))))[:, _REACH]
         bins = np.flatnonzero(widened(floor > _PROMINENCE * around, 1))
         return cls(bins, floor[bins])
 
@@ -55,3 +56,9 @@ class Tones:
         above = np.searchsorted(free, self.bins)
         lower, upper = (np.sqrt(power[:, free.take(side, mode="clip")]) for side in (above - 1, above))
         return lower * upper
+
+
+@cache
+def _neighbours(bins: int) -> Indices:
+    """Each bin and those within reach of it, reflected at the ends."""
+    return sliding_window_view(np.pad(np.arange(bins), _REACH, "reflect"), 2 * _REACH + 1).copy()

@@ -5,13 +5,14 @@ changes. Noise lacks the harmonics of a voice, and hum, tones and music hold the
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from voxatom.arrays import Floats, Mask
+from voxatom.arrays import Floats, Mask, edge_padded, running_max
+from voxatom.features.energy import widened
 from voxatom.features.spectra import Spectra
+from voxatom.products.affine import Affine
 
 STRIDE = 2
 """Frames in one step of the detector."""
@@ -31,10 +32,14 @@ class VoiceDetector:
     biases: tuple[Floats, ...]
 
     def log_odds(self, contexts: Floats) -> Floats:
-        layer = contexts
-        for weights, biases in zip(self.weights[:-1], self.biases, strict=False):
-            layer = np.maximum(layer @ weights + biases, 0)
-        return (layer @ self.weights[-1] + self.biases[-1])[:, 0]
+        *hidden, output = self._layers
+        for layer in hidden:
+            contexts = layer(contexts, least=0.0)
+        return output(contexts)[:, 0]
+
+    @cached_property
+    def _layers(self) -> list[Affine]:
+        return list(map(Affine.of, self.weights, self.biases))
 
     def __call__(self, spectra: Spectra) -> tuple[Mask, Floats]:
         """The frames that may be a voice and lie near clear talking, and every frame's log odds."""
@@ -42,18 +47,18 @@ class VoiceDetector:
             return np.zeros(0, bool), np.zeros(0, np.float32)
         odds = self.log_odds(voice_contexts(spectra))
         clear = _running_sum(odds > 2, 20) >= 4
-        voiced = (_running_sum(clear, 50) > 0) & (odds > -1)
+        voiced = widened(clear, 50) & (odds > -1)
         steps = np.arange(len(spectra.power)) // STRIDE
         return voiced[steps], odds[steps]
 
 
 def voice_contexts(spectra: Spectra) -> Floats:
     """The network's input for each step. It depends on neither the gain nor the sample rate."""
-    gains, bands, whitener, combs = _matrices(spectra.rate, spectra.power.shape[1])
-    power = spectra.power[::STRIDE, : len(gains)] * gains
+    bands, whitener, combs = _matrices(spectra.rate, spectra.power.shape[1])
+    power = spectra.power[::STRIDE, : len(bands)]
     steps = len(power)
     levels = power @ bands + 1e-20
-    loudest = sliding_window_view(_padded(levels.sum(axis=1), 25), 51).max(axis=1, keepdims=True)
+    loudest = running_max(edge_padded(levels.sum(axis=1), 25), 51)[:, None]
     features = np.empty((steps, bands.shape[1] + 2 + len(_DELAYS)), np.float32)
     features[:, : bands.shape[1]] = np.log(levels / loudest + 1e-6) / 4 + 2
 
@@ -63,17 +68,10 @@ def voice_contexts(spectra: Spectra) -> Floats:
     pitch = harmonics.argmax(axis=1)
     strength = harmonics[np.arange(steps), pitch]
     features[:, -2], features[:, -1] = 4 * strength, 4 * strength * (pitch / len(_PITCH_HERTZ) - 0.5)
+    padded = edge_padded(fine, _DELAYS[-1])
     for column, delay in enumerate(_DELAYS, bands.shape[1]):
-        padded = _padded(fine, delay)
-        features[:, column] = 2 * np.vecdot(fine, padded[2 * delay :])
-
-    reach = _OFFSETS[-1]
-    return _padded(features, reach)[np.arange(steps)[:, None] + (_OFFSETS + reach)].reshape(steps, -1)
-
-
-def _padded(values: Floats, reach: int) -> Floats:
-    """With the first and last rows repeated."""
-    return values[np.arange(-reach, len(values) + reach).clip(0, len(values) - 1)]
+        features[:, column] = 2 * np.vecdot(fine, padded[_DELAYS[-1] + delay :][:steps])
+    return features.take(np.arange(steps)[:, None] + _OFFSETS, axis=0, mode="clip").reshape(steps, -1)
 
 
 def _running_sum(marks: Mask, reach: int) -> Floats:
@@ -81,17 +79,21 @@ def _running_sum(marks: Mask, reach: int) -> Floats:
 
 
 @cache
-def _matrices(rate: int, bins: int) -> tuple[Floats, Floats, Floats, Floats]:
-    """Gains that give every rate one pre-emphasis, and maps to bands, fine structure and pitch combs."""
+def _matrices(rate: int, bins: int) -> tuple[Floats, Floats, Floats]:
+    """Maps to bands and to fine structure, which give every rate one pre-emphasis, and to pitch combs."""
     hertz = np.arange(bins) * (rate / 2 / bins)
     hertz = hertz[hertz < _EDGES[-1]]
-    gains = _emphasis(hertz, 16000) / _emphasis(hertz, rate)
+    gains = (_emphasis(hertz, 16000) / _emphasis(hertz, rate))[:, None]
     bands = (hertz[:, None] >= _EDGES[:-1]) & (hertz[:, None] < _EDGES[1:])
     low = hertz[hertz < _FINE_HERTZ]
     smoother = np.exp(-0.5 * ((low[:, None] - low) / 120) ** 2)
     combs = np.cos(2 * np.pi * low[:, None] / _PITCH_HERTZ) * np.sqrt(2 / len(low))
     whitener = np.eye(len(low)) - smoother / smoother.sum(axis=0)
-    return gains.astype("f4"), bands.astype("f4"), whitener.astype("f4"), combs.astype("f4")
+    return (
+        (gains * bands).astype("f4"),
+        (gains[: len(low)] ** 0.25 * whitener).astype("f4"),
+        combs.astype("f4"),
+    )
 
 
 def _emphasis(hertz: Floats, rate: int) -> Floats:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxatom.arrays import Floats
+from voxatom.arrays import Floats, Indices
 from voxatom.jit import kernel
 from voxatom.products.lanes import LANES, load, multiply_add, store
 
@@ -22,9 +22,11 @@ class Affine:
 
     Attributes:
         panels: The bias and then the weights, in groups of columns, shape (groups, 1 + inputs, LANES).
+        spans: Each group's first input that has any weight, and the end of those, shape (groups, 2).
     """
 
     panels: Floats
+    spans: Indices
     outputs: int
 
     @classmethod
@@ -36,7 +38,10 @@ class Affine:
         memory = np.empty(padded.size + _LINE, np.float32)  # A load across two cache lines is slower.
         panels = memory[-memory.ctypes.data // 4 % _LINE :][: padded.size].reshape(-1, 1 + inputs, LANES)
         panels[:] = padded.reshape(1 + inputs, -1, LANES).swapaxes(0, 1)
-        return cls(panels, outputs)
+        used = np.count_nonzero(panels[:, 1:], axis=2) > 0
+        return cls(
+            panels, np.column_stack([used.argmax(axis=1), inputs - used[:, ::-1].argmax(axis=1)]), outputs
+        )
 
     def __call__(self, rows: Floats, *, least: float = -np.inf) -> Floats:
         """Map each row's first numbers, and raise any result under `least` to that."""
@@ -53,7 +58,7 @@ class Affine:
         """
         result = np.empty((shape[0] * shape[1], self.outputs), np.float32)
         source = np.ascontiguousarray(source, np.float32).reshape(-1)
-        if not _multiply(source, shape, strides, self.panels, least, result):
+        if not _multiply(source, shape, strides, self.panels, self.spans, least, result):
             raise ValueError(f"{len(source)} numbers hold no {shape} patches of {self.panels.shape[1] - 1}")
         return result
 
@@ -64,6 +69,7 @@ def _multiply(
     shape: tuple[int, int, int],
     strides: tuple[int, int, int],
     panels: Floats,
+    spans: Indices,
     least: float,
     result: Floats,
 ) -> bool:
@@ -83,11 +89,10 @@ def _multiply(
                 i, j, k = row, min(row + 1, end), min(row + 2, end)
                 m, n, p = min(row + 3, end), min(row + 4, end), min(row + 5, end)
                 a = b = c = d = e = f = load(panels, panel)
-                place = panel
                 for run in range(shape[2]):
-                    for offset in range(run * strides[2], run * strides[2] + length):
-                        place += LANES
-                        weights = load(panels, place)
+                    begin, shift = run * length, run * (strides[2] - length)
+                    for place in range(max(begin, spans[group, 0]), min(begin + length, spans[group, 1])):
+                        weights, offset = load(panels, panel + (1 + place) * LANES), place + shift
                         a = multiply_add(source, starts[i] + offset, weights, a)
                         b = multiply_add(source, starts[j] + offset, weights, b)
                         c = multiply_add(source, starts[k] + offset, weights, c)

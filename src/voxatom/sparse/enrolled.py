@@ -92,9 +92,13 @@ class EnrolledDictionary:
 
     def centroids(self) -> tuple[Floats, Floats]:
         """Each model's mean atom at unit length, and its correlations with the background."""
-        means = group_means(self.enrolled.atoms, self.owners)
+        means = self._by_model(self.enrolled.atoms)
         lengths = np.sqrt(np.vecdot(means, means))[:, None] + 1e-30
         return means / lengths, self._centroid_correlations / lengths
+
+    def _by_model(self, rows: Floats) -> Floats:
+        """The mean of each model's atoms' rows."""
+        return rows if len(self._sizes) == len(self.owners) else group_means(rows, self.owners)
 
     def _claimed_atoms(self, models: Indices, rows: Indices) -> tuple[Indices, Indices]:
         """Each trial's enrolled atoms, one trial after another, and the test of each."""
@@ -156,7 +160,7 @@ class EnrolledDictionary:
 
     @cached_property
     def _centroid_correlations(self) -> Floats:
-        return group_means(self._appended[:, : len(self.background)], self.owners)
+        return np.ascontiguousarray(self._by_model(self._appended[:, : len(self.background)]))
 
     @cached_property
     def _background_duplicates(self) -> Mask:
@@ -196,8 +200,8 @@ class EnrolledDictionary:
         count = len(self._starts) - 1
         duplicates = np.zeros((count, count), bool)
         if self.twin_share < 1:
-            to_atoms = group_means(cosines, self.owners)  # of each model's centroid
-            closeness = group_means(to_atoms.T, self.owners)
+            to_atoms = self._by_model(cosines)  # of each model's centroid
+            closeness = self._by_model(to_atoms.T)
             nearest = np.array(
                 [np.argsort(-row, kind="stable")[: 1 + _DUPLICATE_CANDIDATES] for row in closeness]
             )

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import count
 from typing import TYPE_CHECKING, Annotated
 
@@ -110,7 +111,7 @@ class _Segments:
             starts_row = is_first
         if starts_row:
             self.owner, self.number, self.seconds = utterance, next(self.numbers), 0
-            if self.settings != type(self.settings)():
+            if self.settings != _plain(type(self.settings)):
                 self.channel = self.settings.draw(
                     self._rng("" if self.settings.one_channel else utterance.id, 1)
                 )
@@ -151,6 +152,11 @@ class _Segments:
     def _rng(self, name: str, purpose: int) -> np.random.Generator:
         """Randomness that depends on the recording, and not on the block that it is in."""
         return np.random.default_rng([self.block.seed, self.index, purpose, zlib.crc32(ascii(name).encode())])
+
+
+@cache
+def _plain(kind: type[Copy]) -> Copy:
+    return kind()
 
 
 def _subject_alone(pieces: Iterator[Floats], interviewer: Iterator[Floats], rate: int) -> Iterator[Floats]:

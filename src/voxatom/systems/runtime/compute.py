@@ -181,7 +181,10 @@ class _Pool:
 
     def pooled(self, block: Block) -> Batch[Any]:
         self._fold()
-        whole, problems = self.batches[0], _problems(concatenate(self.pieces), block)
+        whole = self.batches[0]
+        problems = _problems(
+            whole.rows if self.piece_groups == self.batch_groups else concatenate(self.pieces), block
+        )
         named = np.full(len(whole), "")
         if (problems != "").any():
             grouped = members(number(np.array(self.piece_groups)))
