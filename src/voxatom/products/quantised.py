@@ -58,8 +58,8 @@ def unit_rows(matrix: Floats) -> Floats:
     if not is_quantised(matrix):
         return unit(matrix)
     if (found := _UNIT.get(id(matrix.steps))) is None:
-        scales = 1 / np.sqrt(np.maximum(_energies(matrix.steps), 1))
-        found = _UNIT[id(matrix.steps)] = dequantised(matrix.steps, scales.astype(np.float32)[:, None])
+        scales = matrix.scales / np.maximum(np.sqrt(np.vecdot(matrix, matrix)), 1e-30)
+        found = _UNIT[id(matrix.steps)] = dequantised(matrix.steps, scales[:, None])
     return found
 
 
@@ -141,14 +141,3 @@ def _sums(weights: Floats, steps: Steps, sums: Floats) -> None:
                     + r * np.float32(c[place])
                     + s * np.float32(d[place])
                 )
-
-
-@kernel
-def _energies(steps: Steps) -> Floats:
-    energies = np.empty(len(steps))
-    for row in range(len(steps)):
-        total = 0
-        for place in range(steps.shape[1]):
-            total += int(steps[row, place]) * int(steps[row, place])
-        energies[row] = total
-    return energies
