@@ -25,7 +25,7 @@ Known = dict[str, Batch[Any]]
 NO_SPEECH = "no speech was found in it."
 
 _FOLD = 16  # pieces that may wait to be pooled
-_HELD = 4  # pieces that may wait to learn which nodes are wanted
+_HELD = 2  # pieces that may wait to learn which nodes are wanted
 
 log = logging.getLogger("voxatom")
 
