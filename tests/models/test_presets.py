@@ -77,6 +77,7 @@ def test_each_configuration_gives_every_preset_the_thesis_front_end(configuratio
     ("preset", "stage", "expected"),
     [
         ("jld-sr", "audio", {"segment_seconds": 0}),
+        ("jld-sr", "calibrate", {"hardened": False, "room_caution": 0}),
         ("jld-sr", "ubm", {"gaussians": 1024}),
         ("jld-sr", "dictionary", {"atoms": 800, "channel_atoms": 200, "sparsity": 5}),
         ("jld-sr", "enrolled", {"sparsity": 100}),

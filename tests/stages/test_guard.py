@@ -40,6 +40,17 @@ def test_an_artefact_on_both_sides_is_named_unless_the_voices_differ(artefact, r
     assert [holds.tolist() for why, holds in found.items() if reason in why] == [[True, False, False]]
 
 
+def test_a_hardened_calibration_judges_the_artefacts_that_it_met(
+    small_system, small_model, tiny_corpus, tiny_dev
+):
+    hardened = voxatom.train(tiny_corpus, small_system, dev=tiny_dev, settings={"hardened": True}, jobs=1)
+    clipped = Rows.of(seconds=9.0, clipping=0.05)
+    for model, judged in ((voxatom.load(small_model), False), (hardened, True)):
+        found = model.output.model.domain.exceeded(clipped, clipped, Pairs.every(1, 1), np.array([9]))
+        assert np.any(list(found.values())) != judged
+        assert bool(model.output.model.qmfs.faults) == judged
+
+
 def test_an_enrolment_stored_without_the_measures_may_share_what_the_test_shows():
     stored = Rows.of(seconds=9.0)
     domain, pair, llr = Domain(1000, 0, 0, 0), Pairs.every(1, 1), np.array([9])

@@ -12,6 +12,7 @@ import numpy as np
 from voxatom.arrays import Floats, Indices, number
 from voxatom.metrics.validation import Validation, validate
 from voxatom.scoring.calibration import Calibration, train_calibration
+from voxatom.stages.calibration import hardening
 from voxatom.stages.calibration.fusion import Evidence, Features, balanced
 from voxatom.stages.calibration.guard import Domain
 from voxatom.stages.calibration.qmf import Qmfs, audio_faults, uses_known_targets
@@ -38,7 +39,7 @@ from voxatom.systems.training.trial_sets import (
     is_cross_session,
     returning_speakers,
 )
-from voxatom.systems.values import ScorerInputs, concatenate, take
+from voxatom.systems.values import Kind, ScorerInputs, concatenate, take
 
 _LEAST_TARGETS = 50
 _LEAST_SHARE = 0.1  # of the trials, from which a recalibration has met their band
@@ -84,6 +85,8 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         ridge: How strongly the weights are pulled toward zero.
         quality: Let the fit see each side's noise, echo and marks of processing, and how much of `band` it
             lacks. That takes copies with many channels to learn from.
+        hardened: Add 16 copies in which all speakers share a simulated line, room, noise, codec or kind of
+            processing, and fit with `quality` and a `ridge` of 1 at least. This needs audio.
         ignored: Measures that the fit does not see, such as "snr". It might know a few speakers by them.
         band: The lowest and highest frequency that the inputs use, in Hz.
         strangeness: Let the fit see how far both sides are from the cohort of each S-normalised input.
@@ -110,6 +113,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
     prior: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.02
     ridge: NonNegativeFloat = 0.01
     quality: bool = False
+    hardened: bool = False
     ignored: tuple[str, ...] = ()
     band: tuple[float, float] = (150, 7000)
     strangeness: bool = False
@@ -128,6 +132,8 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
             raise ValueError("it needs the scores of one stage or more, besides any side inputs")
 
     def train(self, job: Job) -> Calibrations | None:
+        if self.hardened and job.node.origin.kind == Kind.AUDIO:
+            return self._with_shared_channels().train(job)
         dev = job.development(self.copies)
         rows = Rows.of(0) if dev is None else job.node.rows(dev)
         speakers, trial_sets = returning_speakers(rows), []
@@ -192,6 +198,17 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         for model, _ in _in_charge(node, enrolled.rows, node.rows(tests), pair):
             return model.validation
         return node.inputs[0].validation(enrolled.prints[0], tests, pair)
+
+    def _with_shared_channels(self) -> "Calibrate":
+        weights = (*self.weights, *[1] * len(self.copies))[: len(self.copies)]
+        return msgspec.structs.replace(
+            self,
+            copies=self.copies + hardening.CHANNELS,
+            weights=weights + (hardening.WEIGHT,) * len(hardening.CHANNELS),
+            ridge=max(self.ridge, 1),
+            quality=True,
+            hardened=False,
+        )
 
     def _evidence(self, node: Node, enrolled: Combined, tests: ScorerInputs, pairs: Pairs) -> Evidence:
         return Evidence.of(
