@@ -19,7 +19,7 @@ from voxatom.gallery.corpora import enroll_corpus
 from voxatom.gallery.errors import ConflictError, NotEnrolledError, RefusedError
 from voxatom.gallery.identification import identify
 from voxatom.gallery.names import normalised, visible
-from voxatom.gallery.recordings import extract_recordings
+from voxatom.gallery.recordings import extract_recordings, listened
 from voxatom.gallery.results import Enrolled, Identification, Speaker
 from voxatom.gallery.roster import SHORTLIST, nearest
 from voxatom.gallery.store import Store
@@ -32,6 +32,7 @@ from voxatom.tasks.compare import Verdict, decide
 from voxatom.tasks.conversation import Diarization
 from voxatom.tasks.corpora import CorpusLike, as_corpus
 from voxatom.tasks.diarize import diarize
+from voxatom.tasks.second_opinion import needs_second_opinion
 from voxatom.tasks.voices import chosen, extract_checked
 
 _MOST_CANDIDATES = 2000
@@ -171,7 +172,8 @@ class Gallery:
         """Weigh the evidence that a recording is this speaker's, with the others as known targets."""
         name, threshold = normalised(name), Cost((prior,), miss_cost, false_alarm_cost).threshold
         source = as_source(audio, rate=rate, channel=channel, start=start, end=end, voice=voice)
-        return self._verify(name, *self._extract(source), threshold)
+        source = chosen(source, self.limit_seconds)
+        return self._verify(name, *self._extract(source), threshold, source)
 
     def identify(
         self,
@@ -196,12 +198,20 @@ class Gallery:
             raise VoxatomError(f"Ask for 1 candidate or more, not {top}.")
         threshold = Cost((prior,), miss_cost, false_alarm_cost).threshold
         source = as_source(audio, rate=rate, channel=channel, start=start, end=end, voice=voice)
+        source = chosen(source, self.limit_seconds)
         model, test, objection = self._extract(source)
         with self._store.reading() as tables:
             roster = self._store.roster(tables, model)
             shortlist = self.shortlist or min(max(top, SHORTLIST), _MOST_CANDIDATES)
             return identify(
-                tables, roster, test, threshold=threshold, top=top, shortlist=shortlist, objection=objection
+                tables,
+                roster,
+                test,
+                threshold=threshold,
+                top=top,
+                shortlist=shortlist,
+                objection=objection,
+                audio=source,
             )
 
     def diarize(
@@ -342,11 +352,17 @@ class Gallery:
 
     def _extract(self, source: Source) -> tuple[Model, ScorerInputs, str | None]:
         """Also says why the recording cannot be taken for one person, if it cannot."""
-        model, source = self.model, chosen(source, self.limit_seconds)
+        model = self.model
         return model, *extract_checked(model.output, [source], self.limit_seconds)
 
     def _verify(
-        self, name: str, extracted_by: Model, test: ScorerInputs, objection: str | None, threshold: float
+        self,
+        name: str,
+        extracted_by: Model,
+        test: ScorerInputs,
+        objection: str | None,
+        threshold: float,
+        audio: Source | None = None,
     ) -> Verdict:
         with self._store.reading() as tables:
             if (speaker := tables.find(name)) is None:
@@ -354,6 +370,7 @@ class Gallery:
             roster = self._store.roster(tables, extracted_by)
             speakers = np.union1d(nearest(tables, test, self.shortlist or SHORTLIST), [speaker])
             voiceprints = roster.voiceprints(tables, speakers)
+            recordings = tables.recordings(speaker) if needs_second_opinion(roster.scorer) else []
         claimed = int(np.searchsorted(speakers, speaker))
         return decide(
             roster.scorer,
@@ -363,4 +380,5 @@ class Gallery:
             claimed=claimed,
             known_targets=True,
             objection=objection,
+            listen=partial(listened, recordings, audio) if audio else None,
         )

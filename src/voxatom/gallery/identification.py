@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from voxatom.arrays import Floats
+from voxatom.audio.source import Source
+from voxatom.gallery.recordings import listened
 from voxatom.gallery.results import Candidate, Identification
 from voxatom.gallery.roster import Roster, nearest
 from voxatom.gallery.tables import Tables
@@ -40,8 +42,10 @@ def identify(
     threshold: float,
     top: int,
     shortlist: int,
-    objection: str | None,
+    objection: str | None = None,
+    audio: Source | None = None,
 ) -> Identification:
+    """Without the test's `audio` there is no second opinion."""
     scorer, size = roster.scorer, tables.count()
     threshold = naming_threshold(threshold, size)
     if not size:
@@ -60,6 +64,7 @@ def identify(
         claimed=ranked[0],
         known_targets=True,
         objection=objection,
+        listen=(lambda: listened(tables.recordings(int(speakers[ranked[0]])), audio)) if audio else None,
     )
     candidates = []
     for place in ranked if verdict.decision != "insufficient_speech" and not objection else ():

@@ -16,6 +16,7 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
+from voxatom.arrays import Floats
 from voxatom.audio.decode import native_rate, stream
 from voxatom.audio.source import Source
 from voxatom.data.corpus import Utterance
@@ -28,9 +29,12 @@ from voxatom.systems.rows import Rows
 from voxatom.systems.runtime.compute import compute
 from voxatom.systems.stage import Node
 from voxatom.systems.values import Batch, ScorerInputs, pack, take, unpack
+from voxatom.tasks.second_opinion import Heard, hear, needs_second_opinion
+from voxatom.tasks.segmentation import built_in_network
 from voxatom.tasks.voices import extract_screened, several_voices
 
 _HIGHEST_KEPT_RATE = 48_000
+_VOICE = "second opinion"  # the entry beside the stages' values that holds the built-in network's vector
 _LONG = 1024  # dimensions from which 16 bits move an inner product no more than float32's rounding does
 
 
@@ -106,6 +110,7 @@ def extract_recordings(scorer: Node, block: Block, *, keep_audio: bool, force: b
     """With `force`, every recording is taken for one voice."""
     extracted, suspicions = extract_screened(scorer, block)
     rows, now = scorer.rows(extracted), datetime.now(UTC).isoformat(timespec="seconds")
+    voices = hear(block).voices if needs_second_opinion(scorer) else None
     recordings, objections = [], []
     for row in np.flatnonzero(rows.problem == "").tolist():
         utterance = block.utterances[row]
@@ -118,7 +123,7 @@ def extract_recordings(scorer: Node, block: Block, *, keep_audio: bool, force: b
             label,
             float(rows.seconds[row]),
             now,
-            encode(take(extracted, np.array([row]))),
+            encode(take(extracted, np.array([row])), None if voices is None else voices[row]),
             _flac(utterance) if keep_audio else None,
         )
         recordings.append((name, recording))
@@ -131,13 +136,14 @@ def extracted_again(scorer: Node, name: str, recording: Recording) -> Recording:
     rows = next(iter(decode([recording]).values())).rows
     source = Source(recording.audio, name=f"The kept audio of recording {recording.id} of {quoted(name)}")
     utterance = Utterance(recording.id, source, gender=str(rows.gender[0]), condition=str(rows.condition[0]))
-    extracted = compute(scorer.leaves, Block([utterance], strict=True))
+    extracted = compute(scorer.leaves, block := Block([utterance], strict=True))
     if problem := scorer.rows(extracted).problem[0]:
         raise VoxatomError(f"{problem} Remove that recording, or keep the present model.")
-    return replace(recording, seconds=float(scorer.rows(extracted).seconds[0]), values=encode(extracted))
+    values = encode(extracted, hear(block).voices[0] if needs_second_opinion(scorer) else None)
+    return replace(recording, seconds=float(scorer.rows(extracted).seconds[0]), values=values)
 
 
-def encode(recording: ScorerInputs) -> bytes:
+def encode(recording: ScorerInputs, voice: Floats | None = None) -> bytes:
     """One recording's values as MessagePack, without the names of people or files."""
     leaves = {}
     for name, batch in recording.items():
@@ -145,12 +151,27 @@ def encode(recording: ScorerInputs) -> bytes:
         row = {column: arrays.pop(column).item() for column in batch.rows.columns()}
         compact = isinstance(batch.value, np.ndarray) and batch.value.size >= _LONG
         leaves[name] = _Leaf(row, {key: _Array.of(array, compact=compact) for key, array in arrays.items()})
+    if voice is not None:
+        leaves[_VOICE] = _Leaf({}, {_network_name(): _Array.of(voice, compact=False)})
     return msgspec.msgpack.encode(leaves)
 
 
 def decode(recordings: Sequence[Recording]) -> ScorerInputs:
     stored = [_DECODER.decode(recording.values) for recording in recordings]
-    return {name: _joined([leaves[name] for leaves in stored]) for name in stored[0]}
+    return {name: _joined([leaves[name] for leaves in stored]) for name in stored[0] if name != _VOICE}
+
+
+def listened(recordings: Sequence[Recording], test: Source) -> tuple[Floats, Heard]:
+    """A speaker and a test as the built-in network hears them. Recordings that it never heard add nothing."""
+    heard, name = hear(Block([Utterance("test", test)], strict=True)), _network_name()
+    leaves = (_DECODER.decode(recording.values).get(_VOICE) for recording in recordings)
+    voices = (leaf.arrays[name].values() for leaf in leaves if leaf and name in leaf.arrays)
+    return sum(voices, np.zeros_like(heard.voices)), heard
+
+
+def _network_name() -> str:
+    """Another release's network would give vectors that mean something else."""
+    return hashlib.sha256(built_in_network().model.output.bias.tobytes()).hexdigest()[:8]
 
 
 def _joined(leaves: list[_Leaf]) -> Batch[Any]:

@@ -1,11 +1,12 @@
 """Deciding whether two recordings are the same voice."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from voxatom.arrays import Floats
 from voxatom.audio.source import Source
 from voxatom.metrics.strength import Strength, weigh
 from voxatom.models.model import Model
@@ -17,6 +18,7 @@ from voxatom.systems.rows import Rows
 from voxatom.systems.runtime.compute import Begun, begin
 from voxatom.systems.stage import Node, Pairs, Voiceprints
 from voxatom.systems.values import Kind, ScorerInputs, take
+from voxatom.tasks.second_opinion import Heard, doubts, hear, needs_second_opinion
 from voxatom.tasks.voices import block_of, checked
 
 Decision: TypeAlias = Literal["accept", "reject", "inconclusive", "insufficient_speech", "not_enrolled"]
@@ -82,7 +84,13 @@ def compare_sources(
     both, objection = checked(scorer, block, begun)
     # With both sides enrolled together, each large matrix is read once. Only the first is claimed.
     enrolled = scorer.enrol(both, np.arange(2))
-    return decide(scorer, enrolled, take(both, np.array([1])), threshold=threshold, objection=objection)
+    test = take(both, np.array([1]))
+
+    def listen() -> tuple[Floats, Heard]:
+        heard = hear(block)
+        return heard.voices[:1], take(heard, np.array([1]))
+
+    return decide(scorer, enrolled, test, threshold=threshold, objection=objection, listen=listen)
 
 
 def _routed(scorer: Node, block: Block) -> tuple[Node, Begun | None]:
@@ -110,11 +118,13 @@ def decide(
     claimed: int = 0,
     known_targets: bool = False,
     objection: str | None = None,
+    listen: Callable[[], tuple[Floats, Heard]] | None = None,
 ) -> Verdict:
     """Judge one test against one of some voiceprints, with the others as known targets if asked.
 
     Args:
         objection: Why a side cannot be taken for one person, so that no LLR would mean anything.
+        listen: Gives the claimed voice and the test as the built-in network hears them, for a second opinion.
     """
     sides = Side.of(enrolled.rows, claimed), Side.of(scorer.rows(test), 0)
     if min(side.speech_seconds for side in sides) < NEEDED_SECONDS:
@@ -129,6 +139,9 @@ def decide(
         reason = "The model is not calibrated, so its score is no likelihood ratio: run `voxatom calibrate`."
         return Verdict("inconclusive", None, threshold, reason, sides, raw_score=llr)
     outside = scorer.out_of_domain(enrolled, test, pair, np.array([llr]))
+    if listen and llr >= threshold and needs_second_opinion(scorer):
+        voice, heard = listen()
+        outside |= doubts(enrolled.rows[pair.models], voice, scorer.rows(test), heard, threshold)
     if reasons := [reason for reason, holds in outside.items() if holds[0]]:
         return Verdict("inconclusive", llr, threshold, " ".join(reasons), sides)
     strength = weigh(llr, scorer.validation(enrolled, test, pair))

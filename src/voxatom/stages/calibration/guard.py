@@ -25,6 +25,11 @@ _ARTEFACTS = {
 }
 
 
+def shows_artefacts(rows: Rows) -> Mask:
+    """Which recordings have more of some artefact than untouched speech does."""
+    return np.any([getattr(rows, name) > most for name, most in _CLEAN.items()], axis=0)
+
+
 @dataclass(frozen=True)
 class Domain:
     """The worst audio that calibration met often enough to judge. `Rows` describes the measures.
