@@ -36,7 +36,7 @@ def clip(samples: Floats, *, decibels: float) -> Floats:
 
 def ffmpeg_filter(samples: Floats, rate: int, name: str, options: str = "") -> Floats:
     """Run one of FFmpeg's audio filters."""
-    import av
+    import av.filter
 
     frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
     frame.sample_rate, frame.pts = rate, 0
