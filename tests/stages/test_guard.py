@@ -40,8 +40,8 @@ def test_an_artefact_on_both_sides_is_named_unless_the_voices_differ(artefact, r
     assert [holds.tolist() for why, holds in found.items() if reason in why] == [[True, False, False]]
 
 
-def test_a_hardened_calibration_judges_the_artefacts_that_it_met(
-    small_system, small_model, tiny_corpus, tiny_dev
+def test_a_hardened_calibration_judges_what_it_met_but_not_noise_that_silent_pauses_hide(
+    small_system, small_model, tiny_corpus, tiny_dev, john
 ):
     hardened = voxatom.train(tiny_corpus, small_system, dev=tiny_dev, settings={"hardened": True}, jobs=1)
     clipped = Rows.of(seconds=9.0, clipping=0.05)
@@ -49,6 +49,10 @@ def test_a_hardened_calibration_judges_the_artefacts_that_it_met(
         found = model.output.model.domain.exceeded(clipped, clipped, Pairs.every(1, 1), np.array([9]))
         assert np.any(list(found.values())) != judged
         assert bool(model.output.model.qmfs.faults) == judged
+    coarse = [(np.rint(take * (31 / np.abs(take).max())) / 32, 16000) for take in john]
+    rows, pair = hardened.output.rows(hardened.extract(coarse)), Pairs(np.array([0]), np.array([1]))
+    found = hardened.output.model.domain.exceeded(rows, rows, pair, np.array([9]))
+    assert any("noise gate" in why for why, holds in found.items() if holds)
 
 
 def test_an_enrolment_stored_without_the_measures_may_share_what_the_test_shows():

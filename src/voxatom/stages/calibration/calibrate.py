@@ -85,7 +85,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         ridge: How strongly the weights are pulled toward zero.
         quality: Let the fit see each side's noise, echo and marks of processing, and how much of `band` it
             lacks. That takes copies with many channels to learn from.
-        hardened: Add 16 copies in which all speakers share a simulated line, room, noise, codec or kind of
+        hardened: Add 15 copies in which all speakers share a simulated line, room, noise, codec or kind of
             processing, and fit with `quality` and a `ridge` of 1 at least. This needs audio.
         ignored: Measures that the fit does not see, such as "snr". It might know a few speakers by them.
         band: The lowest and highest frequency that the inputs use, in Hz.

@@ -10,6 +10,8 @@ WEIGHT = 1 / 6
 _shared = partial(DevelopmentCopy, one_channel=True, share=0.15)
 
 # There is no change of speed. No measure shows one, so the fit could only distrust all speech.
+# Nor is there a gate. Silent pauses hide the noise under the speech from every measure, so a fit that had
+# met clean gated speech would trust noisy gated speech and coarse samples too. The guard keeps all three out.
 CHANNELS = (
     _shared(band=(300, 3400)),
     _shared(band=(0, 3900), codec="mu-law", filter="random"),
@@ -25,6 +27,5 @@ CHANNELS = (
     _shared(codec="mp3-low"),
     _shared(noise="coloured", snr=20, denoiser="afftdn"),
     _shared(noise="hvac", snr=15, denoiser="subtraction"),
-    _shared(gate=12),
     _shared(clip=20),
 )
