@@ -5,7 +5,6 @@ With `--fit`, first fit its test of unusual voices again, as is needed whenever 
 
 import argparse
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -13,9 +12,10 @@ from sklearn.linear_model import LogisticRegression
 import voxatom
 from recipes.card.__main__ import THRESHOLD, TWO_SECONDS
 from recipes.card.bench import Bench, Trials
-from recipes.card.channels import ARTEFACTS, RATE, SHARED, SURROUNDINGS, Channel, augmented, six_bits
-from voxatom.arrays import Floats, Mask, group_sums, unit
+from recipes.card.channels import ARTEFACTS, RATE, SHARED, SURROUNDINGS, UNFITTED, Channel, augmented
+from voxatom.arrays import Floats, group_sums, unit
 from voxatom.audio.decode import read
+from voxatom.gallery.admission import JOINING_LLR
 from voxatom.systems.values import ScorerInputs, take
 from voxatom.tasks.second_opinion import SPEEDS_FILE, Heard, doubts, hear
 from voxatom.tasks.voices import block_of
@@ -23,10 +23,12 @@ from voxatom.tasks.voices import block_of
 CHANNELS: dict[str, Channel] = {
     **{name: ARTEFACTS[name] for name in ARTEFACTS if not name.startswith(("AAC", "Bluetooth", "A 2 s"))},
     "Voices a fifth deeper": augmented(speed=0.8),
-    "Samples of 6 bits": six_bits,
+    **{name: UNFITTED[name] for name in UNFITTED if name.startswith(("Samples", "Crackle", "A rattling"))},
     "A telephone": SURROUNDINGS["a telephone"],
     "A living room": SURROUNDINGS["a living room"],
+    "A hall": augmented(room=SHARED / "rooms/hall.flac"),
 }
+WAYS = "LLRs", "verdicts", "verdicts in a gallery of 0.1.0", "joining a name"
 
 
 class Panel:
@@ -39,23 +41,22 @@ class Panel:
         audio = [(samples, RATE) for samples in recordings]
         return _heard(recordings), tuple(model.extract(audio) for model in self.models)
 
-    def cells(self, trials: Trials, enrolments: tuple, tests: tuple) -> list[str]:
-        """For each model: by its LLR, by its verdict, and by its verdict without the enrolment's vector."""
+    def errors(self, trials: Trials, enrolments: tuple, tests: tuple) -> Floats:
+        """The shares of impostors accepted and of true speakers missed, for each model and each of `WAYS`."""
         voices = group_sums(enrolments[0].voices[trials.enrolled], trials.owners)[trials.pairs.models]
-        heard, cells = take(tests[0], trials.pairs.tests), []
+        heard, outcomes = take(tests[0], trials.pairs.tests), []
         for model, enrolled, tested in zip(self.models, enrolments[1], tests[1], strict=True):
-            voiceprints = model.output.enrol(take(enrolled, trials.enrolled), trials.owners)
-            passed = model.output.score(voiceprints, tested, trials.pairs) >= THRESHOLD
-            ours, theirs = (
-                voiceprints.rows[trials.pairs.models],
-                model.output.rows(tested)[trials.pairs.tests],
+            scorer = model.output
+            voiceprints = scorer.enrol(take(enrolled, trials.enrolled), trials.owners)
+            llrs = scorer.score(voiceprints, tested, trials.pairs)
+            ours, theirs = voiceprints.rows[trials.pairs.models], scorer.rows(tested)[trials.pairs.tests]
+            confirmed, unsuspected = (
+                ~np.any(list(doubts(scorer, ours, known, theirs, heard).values()), axis=0)
+                for known in (voices, 0 * voices)
             )
-            doubted = (
-                doubts(ours, known, theirs, heard, THRESHOLD).values() for known in (voices, 0 * voices)
-            )
-            outcomes = [passed, *(passed & ~np.any(list(reasons), axis=0) for reasons in doubted)]
-            cells += [_errors(accepted, trials.targets) for accepted in outcomes]
-        return cells
+            passed = llrs >= THRESHOLD
+            outcomes += [passed, passed & confirmed, passed & unsuspected, (llrs >= JOINING_LLR) & confirmed]
+        return np.array([(one[~trials.targets].mean(), 1 - one[trials.targets].mean()) for one in outcomes])
 
 
 def fit_speeds() -> None:
@@ -70,29 +71,23 @@ def fit_speeds() -> None:
 
 
 def report(panel: Panel, part: str, clips_each: int) -> None:
-    def row(title: str, trials: Trials, enrolments: tuple, tests: tuple | None = None) -> None:
-        print(
-            "|", " | ".join([title, *panel.cells(trials, enrolments, tests or enrolments)]), "|", flush=True
+    def row(title: str, protocols: Sequence[Trials], enrolments: tuple, tests: tuple | None = None) -> None:
+        worst = 100 * np.max(
+            [panel.errors(one, enrolments, tests or enrolments) for one in protocols], axis=0
         )
+        print("|", " | ".join([title, *(f"{a:.2f} / {m:.0f}" for a, m in worst)]), "|", flush=True)
 
     bench, acted = (Bench(SHARED / "speech" / name, panel, clips_each) for name in (part, f"acted-{part}"))
-    pairs, long = bench.clip_trials(), bench.clip_trials(per_session=True)
-    clean, short = bench.clips(), bench.clips(augmented(seconds=4))
-    row("Nothing added", pairs, clean)
-    row("Nothing added, tests of 2 s", long, clean, bench.clips(TWO_SECONDS))
-    row("Nothing added, 4 s a side", pairs, short)
-    row("The same sentence and mood", acted.protocol("same-words"), acted.heard())
+    alone_and_in_a_gallery = bench.clip_trials(), bench.clip_trials(per_session=True, known_targets=True)
+    row("Nothing added", alone_and_in_a_gallery, clean := bench.clips())
+    row("Nothing added, tests of 2 s", [bench.clip_trials(per_session=True)], clean, bench.clips(TWO_SECONDS))
+    row("The same sentence and mood", [acted.protocol("same-words")], acted.heard())
     for name, channel in CHANNELS.items():
-        row(name, pairs, heard := bench.clips(channel))
-        row(f"{name}, in a gallery", replace(long, pairs=replace(long.pairs, known_targets=True)), heard)
+        row(name, alone_and_in_a_gallery, bench.clips(channel))
 
 
 def _heard(recordings: Sequence[Floats]) -> Heard:
     return hear(block_of([voxatom.as_source((samples, RATE)) for samples in recordings], None))
-
-
-def _errors(accepted: Mask, targets: Mask) -> str:
-    return f"{100 * accepted[~targets].mean():.2f} / {100 * (~accepted[targets]).mean():.0f}"
 
 
 def main() -> None:
@@ -105,9 +100,7 @@ def main() -> None:
     if arguments.fit:
         fit_speeds()
     if arguments.models:
-        print(
-            "Impostors accepted % / missed %. For each model: LLRs, verdicts, and verdicts in an old gallery."
-        )
+        print(f"Impostors accepted % / missed %. For each model: {'; '.join(WAYS)}.")
         report(Panel([voxatom.load(name) for name in arguments.models]), arguments.part, arguments.clips)
 
 

@@ -1,6 +1,7 @@
 """Adding recordings, on evidence that each name keeps one voice and each voice one name.
 
-Every rule is a threshold on the LLR, so it holds for any calibrated model and at any size of batch.
+Every rule is a threshold on the LLR, so it holds for any calibrated model and at any size of batch. A model
+without a network also needs the second opinion that `verify` would ask for.
 """
 
 import logging
@@ -16,14 +17,15 @@ from voxatom.data.text import quoted
 from voxatom.errors import AudioError
 from voxatom.gallery.errors import Objection, RefusedError
 from voxatom.gallery.identification import beyond_measured, naming_threshold
-from voxatom.gallery.recordings import Recording, Voices, decode
+from voxatom.gallery.recordings import Recording, Voices, as_heard, decode
 from voxatom.gallery.results import Enrolled
 from voxatom.gallery.roster import SHORTLIST, Roster, nearest
 from voxatom.gallery.tables import Tables
 from voxatom.metrics.costs import Cost
 from voxatom.stages.calibration.guard import NEEDED_SECONDS
-from voxatom.systems.stage import Node, Pairs, Voiceprints
+from voxatom.systems.stage import Node, OutOfDomain, Pairs, Voiceprints
 from voxatom.systems.values import ScorerInputs, take
+from voxatom.tasks.second_opinion import Heard, doubts, needs_second_opinion
 
 JOINING_LLR = math.log(10)
 """The evidence on which a recording joins a name.
@@ -83,28 +85,40 @@ class Evidence:
     @classmethod
     def of(cls, scorer: Node, voiceprints: Voiceprints, tests: ScorerInputs, pairs: Pairs) -> "Evidence":
         llrs = scorer.score(voiceprints, tests, pairs)
-        reasons = scorer.out_of_domain(voiceprints, tests, pairs, llrs).items()
-        caveats = [" ".join(why for why, holds in reasons if holds[trial]) for trial in range(len(pairs))]
-        return cls(llrs, caveats)
+        return cls(llrs, [""] * len(pairs)).doubted(scorer.out_of_domain(voiceprints, tests, pairs, llrs))
+
+    def doubted(self, reasons: OutOfDomain) -> "Evidence":
+        """With these reasons as the caveats of trials that have none."""
+        found = (" ".join(why for why in reasons if reasons[why][trial]) for trial in range(len(self.llrs)))
+        return Evidence(self.llrs, [old or new for old, new in zip(self.caveats, found, strict=True)])
 
     def reaches(self, threshold: float) -> Mask:
         return (self.llrs >= threshold) & (np.array(self.caveats) == "")
 
 
-def joining_evidence(scorer: Node, recordings: ScorerInputs, own: Indices, new: Indices) -> Evidence:
-    """Weigh each new row against the name's own rows.
+def joining_evidence(
+    scorer: Node, recordings: ScorerInputs, own: Indices, new: Indices, heard: Heard | None = None
+) -> Evidence:
+    """Weigh each new row against the name's own rows, with a second opinion if they were `heard`.
 
-    If the new rows pass on average, those that pass are added to the voiceprint and the others get a second
-    trial against that. The condition keeps one lucky recording of a stranger from bringing in the rest.
+    If the new rows pass on average, and at most half have a caveat, those that pass are added to the
+    voiceprint and the others get a second trial against that. The conditions keep one lucky recording of a
+    stranger from bringing in the rest.
     """
 
     def weigh(enrolled: Indices, tested: Indices) -> Evidence:
         voiceprint = scorer.enrol(take(recordings, enrolled), np.zeros(len(enrolled), int))
-        return Evidence.of(scorer, voiceprint, take(recordings, tested), Pairs.every(1, len(tested)))
+        tests = take(recordings, tested)
+        evidence = Evidence.of(scorer, voiceprint, tests, Pairs.every(1, len(tested)))
+        if heard is None:
+            return evidence
+        voice = heard.voices[enrolled].sum(axis=0)
+        found = doubts(scorer, voiceprint.rows, voice, scorer.rows(tests), take(heard, tested))
+        return evidence.doubted({why: holds & (evidence.llrs >= JOINING_LLR) for why, holds in found.items()})
 
     evidence = weigh(own, new)
-    passed = evidence.reaches(JOINING_LLR)
-    if evidence.llrs.mean() >= JOINING_LLR and passed.any() and not passed.all():
+    passed, judged = evidence.reaches(JOINING_LLR), evidence.reaches(-np.inf)
+    if evidence.llrs.mean() >= JOINING_LLR and judged.mean() >= 0.5 and passed.any() and not passed.all():
         second = weigh(np.concatenate([own, new[passed]]), new[~passed])
         for row, llr, caveat in zip(np.flatnonzero(~passed), second.llrs, second.caveats, strict=True):
             evidence.llrs[row], evidence.caveats[row] = llr, caveat
@@ -172,28 +186,37 @@ class _Checks:
         # A new name's voice is that of its longest recording.
         own = np.arange(had) if had else np.array([np.argmax(seconds)])
         whose = quoted(name) if had else f"{quoted(recordings[own[0]].label)}, also given for {quoted(name)}"
-        values = decode(recordings)
+        scorer, values = self.roster.scorer, decode(recordings)
+        heard = as_heard(recordings) if needs_second_opinion(scorer) else None
         if len(joining := np.setdiff1d(new, own)):
-            evidence = joining_evidence(self.roster.scorer, values, own, joining)
+            evidence = joining_evidence(scorer, values, own, joining, heard)
             for row in np.flatnonzero(~evidence.reaches(JOINING_LLR)):
                 label, llr = recordings[joining[row]].label, float(evidence.llrs[row])
                 yield _unproven(name, label, whose, llr, evidence.caveats[row])
             if had:  # What verifies as an enrolled name is theirs, even if another name has that voice too.
                 new = new[~evidence.reaches(Cost().threshold)]
         if len(new):
-            yield from self._other_voices(speaker, take(values, new), [recordings[row].label for row in new])
+            labels = [recordings[row].label for row in new]
+            yield from self._other_voices(speaker, labels, take(values, new), heard and take(heard, new))
 
-    def _other_voices(self, speaker: int, tests: ScorerInputs, labels: list[str]) -> Iterator[Objection]:
+    def _other_voices(
+        self, speaker: int, labels: list[str], tests: ScorerInputs, heard: Heard | None
+    ) -> Iterator[Objection]:
         """For each other name as which `verify` would accept any of these recordings, the likeliest."""
         others = np.setdiff1d(nearest(self.tables, tests, SHORTLIST + 1), [speaker])
         if not len(others):
             return
         pairs = Pairs.every(len(others), len(labels), known_targets=True)
-        voiceprints = self.roster.voiceprints(self.tables, others)
-        evidence = Evidence.of(self.roster.scorer, voiceprints, tests, pairs)
+        scorer, voiceprints = self.roster.scorer, self.roster.voiceprints(self.tables, others)
+        evidence = Evidence.of(scorer, voiceprints, tests, pairs)
         # In a vast gallery, someone always passes for a newcomer by chance.
         threshold = Cost().threshold + beyond_measured(self.tables.count())
         llrs = np.where(evidence.reaches(threshold), evidence.llrs, -np.inf).reshape(len(others), -1)
+        if heard:
+            for row in np.flatnonzero(llrs.max(axis=1) >= threshold):
+                voice = as_heard(self.tables.recordings(int(others[row]))).voices.sum(axis=0)
+                found = doubts(scorer, voiceprints.rows[row : row + 1], voice, scorer.rows(tests), heard)
+                llrs[row, np.any(list(found.values()), axis=0)] = -np.inf
         for row in np.flatnonzero(llrs.max(axis=1) >= threshold):
             name, other = self.tables.name(speaker), self.tables.name(int(others[row]))
             label, llr = labels[llrs[row].argmax()], float(llrs[row].max())

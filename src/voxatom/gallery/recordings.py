@@ -34,7 +34,7 @@ from voxatom.tasks.segmentation import built_in_network
 from voxatom.tasks.voices import extract_screened, several_voices
 
 _HIGHEST_KEPT_RATE = 48_000
-_VOICE = "second opinion"  # the entry beside the stages' values that holds the built-in network's vector
+_HEARD = "second opinion"  # the entry beside the stages' values that holds what the built-in network heard
 _LONG = 1024  # dimensions from which 16 bits move an inner product no more than float32's rounding does
 
 
@@ -110,7 +110,7 @@ def extract_recordings(scorer: Node, block: Block, *, keep_audio: bool, force: b
     """With `force`, every recording is taken for one voice."""
     extracted, suspicions = extract_screened(scorer, block)
     rows, now = scorer.rows(extracted), datetime.now(UTC).isoformat(timespec="seconds")
-    voices = hear(block).voices if needs_second_opinion(scorer) else None
+    heard = hear(block) if needs_second_opinion(scorer) else None
     recordings, objections = [], []
     for row in np.flatnonzero(rows.problem == "").tolist():
         utterance = block.utterances[row]
@@ -123,7 +123,7 @@ def extract_recordings(scorer: Node, block: Block, *, keep_audio: bool, force: b
             label,
             float(rows.seconds[row]),
             now,
-            encode(take(extracted, np.array([row])), None if voices is None else voices[row]),
+            encode(take(extracted, np.array([row])), heard and take(heard, np.array([row]))),
             _flac(utterance) if keep_audio else None,
         )
         recordings.append((name, recording))
@@ -139,11 +139,11 @@ def extracted_again(scorer: Node, name: str, recording: Recording) -> Recording:
     extracted = compute(scorer.leaves, block := Block([utterance], strict=True))
     if problem := scorer.rows(extracted).problem[0]:
         raise VoxatomError(f"{problem} Remove that recording, or keep the present model.")
-    values = encode(extracted, hear(block).voices[0] if needs_second_opinion(scorer) else None)
+    values = encode(extracted, hear(block) if needs_second_opinion(scorer) else None)
     return replace(recording, seconds=float(scorer.rows(extracted).seconds[0]), values=values)
 
 
-def encode(recording: ScorerInputs, voice: Floats | None = None) -> bytes:
+def encode(recording: ScorerInputs, heard: Heard | None = None) -> bytes:
     """One recording's values as MessagePack, without the names of people or files."""
     leaves = {}
     for name, batch in recording.items():
@@ -151,22 +151,31 @@ def encode(recording: ScorerInputs, voice: Floats | None = None) -> bytes:
         row = {column: arrays.pop(column).item() for column in batch.rows.columns()}
         compact = isinstance(batch.value, np.ndarray) and batch.value.size >= _LONG
         leaves[name] = _Leaf(row, {key: _Array.of(array, compact=compact) for key, array in arrays.items()})
-    if voice is not None:
-        leaves[_VOICE] = _Leaf({}, {_network_name(): _Array.of(voice, compact=False)})
+    if heard:
+        levels = {"dynamics": heard.dynamics.item(), "hiss": heard.hiss.item()}
+        leaves[_HEARD] = _Leaf(levels, {_network_name(): _Array.of(heard.voices[0], compact=False)})
     return msgspec.msgpack.encode(leaves)
 
 
 def decode(recordings: Sequence[Recording]) -> ScorerInputs:
     stored = [_DECODER.decode(recording.values) for recording in recordings]
-    return {name: _joined([leaves[name] for leaves in stored]) for name in stored[0] if name != _VOICE}
+    return {name: _joined([leaves[name] for leaves in stored]) for name in stored[0] if name != _HEARD}
+
+
+def as_heard(recordings: Sequence[Recording]) -> Heard:
+    """What the built-in network heard of them when they were enrolled, if anything."""
+    name, width = _network_name(), len(built_in_network().model.output.bias)
+    heard = Heard(np.zeros((len(recordings), width), np.float32), *np.full((2, len(recordings)), np.nan))
+    for row, recording in enumerate(recordings):
+        if (leaf := _DECODER.decode(recording.values).get(_HEARD)) and name in leaf.arrays:
+            heard.voices[row] = leaf.arrays[name].values()
+            heard.dynamics[row], heard.hiss[row] = leaf.row["dynamics"], leaf.row["hiss"]
+    return heard
 
 
 def listened(recordings: Sequence[Recording], test: Source) -> tuple[Floats, Heard]:
-    """A speaker and a test as the built-in network hears them. Recordings that it never heard add nothing."""
-    heard, name = hear(Block([Utterance("test", test)], strict=True)), _network_name()
-    leaves = (_DECODER.decode(recording.values).get(_VOICE) for recording in recordings)
-    voices = (leaf.arrays[name].values() for leaf in leaves if leaf and name in leaf.arrays)
-    return sum(voices, np.zeros_like(heard.voices)), heard
+    """A speaker's voice and a test, as the built-in network hears them."""
+    return as_heard(recordings).voices.sum(axis=0), hear(Block([Utterance("test", test)], strict=True))
 
 
 def _network_name() -> str:

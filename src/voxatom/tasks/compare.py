@@ -141,7 +141,7 @@ def decide(
     outside = scorer.out_of_domain(enrolled, test, pair, np.array([llr]))
     if listen and llr >= threshold and needs_second_opinion(scorer):
         voice, heard = listen()
-        outside |= doubts(enrolled.rows[pair.models], voice, scorer.rows(test), heard, threshold)
+        outside |= doubts(scorer, enrolled.rows[pair.models], voice, scorer.rows(test), heard, threshold)
     if reasons := [reason for reason, holds in outside.items() if holds[0]]:
         return Verdict("inconclusive", llr, threshold, " ".join(reasons), sides)
     strength = weigh(llr, scorer.validation(enrolled, test, pair))

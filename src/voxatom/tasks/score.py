@@ -24,6 +24,7 @@ from voxatom.systems.stage import Node, Pairs, Voiceprints
 from voxatom.systems.values import ScorerInputs, concatenate, size_of, take
 from voxatom.tasks.corpora import CorpusLike, as_corpus
 from voxatom.tasks.protocols import Enrolments, Protocol
+from voxatom.tasks.second_opinion import needs_second_opinion
 from voxatom.tasks.segmentation import built_in_criteria
 from voxatom.tasks.voices import extract_screened
 
@@ -90,6 +91,8 @@ def score(
 ) -> Floats:
     """Score (model, test) trials, in their order. A calibrated model gives natural-log likelihood ratios.
 
+    They are the model's own. One without a network gets no second opinion here, as it does in `compare`.
+
     Args:
         enroll: Each model's utterances. Without it, a model is the one utterance that it names.
         known_targets: Let a score use the other enrolled models. Otherwise each trial is scored alone.
@@ -108,6 +111,11 @@ def score(
     model = load(model)
     if not model.is_calibrated:
         log.warning("This model is not calibrated: its scores rank trials, but are not likelihood ratios.")
+    elif needs_second_opinion(model.output):
+        log.warning(
+            "No second opinion is taken on these LLRs. This model can take shared words, surroundings or "
+            "processing for a shared voice, so to decide a trial, use `compare` or the built-in model."
+        )
     with working(jobs=jobs, executor=executor, progress=progress) as workers:
         scores = score_protocol(model, protocol, workers, skip_bad=skip_bad, screen=True)
     if out is not None:
