@@ -1,6 +1,6 @@
-"""Fit the criteria of diarization to its two networks: `python -m recipes.diarization`.
+"""Fit the criteria of diarization to its networks: `python -m recipes.diarization`.
 
-Run it whenever the built-in network or the segmenter changes. It simulates recordings from `dev` and
+Run it whenever one of them changes. It simulates recordings from `dev` and
 `acted-dev`.
 """
 

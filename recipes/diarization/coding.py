@@ -20,8 +20,8 @@ _SECOND_SHARES = (0.3, 0.4, 0.45)
 def report(examples):
     criteria, totals = built_in_criteria(), {}
     for example in examples:
-        points = criteria.points(example.speech.embeddings)
-        labels = cluster(points, criteria)
+        windows = example.speech.whitened(criteria).windows
+        points, labels = windows.points, cluster(windows, criteria)
         atoms = unit(Clusters.of(points, labels).sums)
         codes = np.array([nnls(atoms.T, point)[0] for point in points])
         said = np.zeros((len(points), len(atoms)))  # the steps in which each voice's own speaker speaks
@@ -36,9 +36,9 @@ def report(examples):
         errors = {f"wrong voice, {how}": speech - said[rows, own] for how, own in choices.items()}
         shares = codes / (codes.sum(axis=1, keepdims=True) + 1e-9)
         shares[rows, labels] = 0
-        overlap = (example.shares.sum(axis=1) - np.bincount(example.speech.windows)).clip(0)
+        overlap = (example.shares.sum(axis=1) - np.bincount(example.speech.owners)).clip(0)
         for least in _SECOND_SHARES:
-            claimed = np.bincount(example.speech.windows) * (shares.max(axis=1) > least)
+            claimed = np.bincount(example.speech.owners) * (shares.max(axis=1) > least)
             right = np.minimum(np.minimum(claimed, overlap), said[rows, shares.argmax(axis=1)])
             errors |= {
                 f"second voice over {least}, right": right,

@@ -13,7 +13,7 @@ from voxatom.audio.decode import read
 from voxatom.features.energy import widened
 
 FRAME = RATE // 100
-_LEVEL = 0.04
+LEVEL = 0.04
 _FADE = np.linspace(0, 1, FRAME, dtype=np.float32)
 
 
@@ -39,7 +39,7 @@ class Speaker:
                 break
         samples = np.concatenate(pieces)[: seconds * RATE]
         frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
-        frames = frames * np.float32(_LEVEL / np.sqrt(noises.active_power(samples, RATE)))
+        frames = frames * np.float32(LEVEL / np.sqrt(noises.active_power(samples, RATE)))
         power = np.square(frames).mean(axis=1)
         loud = power > max(0.003 * power.mean(), 4 * np.quantile(power, 0.05))
         return cls(_kind(utterances[0]), frames, ~widened(~widened(np.pad(loud, 50), 25), 25)[50:-50])
@@ -98,14 +98,14 @@ def anyone(everyone, count, rng):
     return [everyone[place] for place in rng.permutation(len(everyone))[:count]]
 
 
-def mixture(first, second, rng):
-    """20 s of two speakers in two turns each, of whom the second has from a quarter to a half."""
-    seconds = rng.uniform(5, 10)
-    halves = (
-        np.array_split(first.stretch(20 - seconds, rng), 2),
-        np.array_split(second.stretch(seconds, rng), 2),
-    )
-    return np.concatenate([own[half] for half in (0, 1) for own in halves])
+def mixture(first, second, rng, seconds=20, turns=2, least=0.25):
+    """Two speakers in so many turns each, of whom the second has from the `least` share to a half."""
+    other = seconds * rng.uniform(least, 0.5)
+    both = [
+        np.array_split(one, turns)
+        for one in (first.stretch(seconds - other, rng), second.stretch(other, rng))
+    ]
+    return np.concatenate([own[turn] for turn in range(turns) for own in both])
 
 
 def talk(cast, seconds, style, rng):
@@ -143,7 +143,7 @@ def talk(cast, seconds, style, rng):
     for _ in range(rng.poisson(style.sounds * seconds / 60)):
         stretch = frames[rng.integers(now) :][: int(100 * np.exp(rng.uniform(-1, 1.4)))]
         sound = _breaths(cast, stretch.size, rng) if rng.random() < 0.3 else other_sound(stretch.size, rng)
-        stretch += sound.reshape(-1, FRAME) * (_LEVEL * 10 ** (rng.uniform(-25, 0) / 20))
+        stretch += sound.reshape(-1, FRAME) * (LEVEL * 10 ** (rng.uniform(-25, 0) / 20))
     return frames.ravel(), heard
 
 

@@ -1,5 +1,6 @@
 """The mathematics, on planted voices."""
 
+from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -11,20 +12,37 @@ from voxatom.arrays import unit
 from voxatom.diarization import assignment
 from voxatom.diarization.clustering import cluster, linked, with_fewer, with_more
 from voxatom.diarization.criteria import Clusters, Criteria
-from voxatom.diarization.second_voice import counted_voices, suspicion
+from voxatom.diarization.evidence import Windows, screen_evidence
+from voxatom.diarization.projection import PROJECTED
+from voxatom.diarization.second_voice import certainty, counted_voices, find_voices, suspicion
 from voxatom.diarization.segmenter import DIMENSIONS
 from voxatom.diarization.turns import turns
 from voxatom.diarization.windows import embed_windows, mean_windows
 from voxatom.tasks.segmentation import built_in_criteria, built_in_network
 
 # Two clusters are distinct if their cosine is under 0.4.
-WEIGHTS = np.array([1, 0, 0, 0, 0.5])
-CRITERIA = Criteria(None, None, None, WEIGHTS, 1, 0, WEIGHTS, 0, 0, None)
+CRITERIA = Criteria(
+    *[None] * 3,
+    weights=np.array([1, 0, 0, 0, 0, 0, 0.5]),
+    switching=1,
+    apart=0,
+    stopping=np.array([1, *[0] * 18, 0.5, 0]),
+    screening=np.array([1, *[0] * 6, 0.5]),
+    suspect=0,
+    likely=0,
+    certainty=np.array([1, *[0] * 18, 0.5]),
+)
 
 
 def planted(order, rng, windows=30):
     voices = np.repeat(order, windows)
-    return unit(8 * np.eye(16)[voices] + rng.standard_normal((len(voices), 16))).astype(np.float32), voices
+    return unit(16 * np.eye(PROJECTED)[voices] + rng.standard_normal((len(voices), PROJECTED))).astype(
+        np.float32
+    ), voices
+
+
+def as_windows(points):
+    return Windows(np.hstack([points, points]), points, points, np.ones(len(points)))
 
 
 def is_same_partition(first, second):
@@ -34,11 +52,12 @@ def is_same_partition(first, second):
 @pytest.mark.parametrize(("count", "length"), [(1, 4), (2, 4), (5, 20), (12, 120)])
 def test_planted_voices_are_found_in_one_section_or_many(count, length, rng):
     points, voices = planted(np.append(np.arange(count), rng.integers(count, size=length - count)), rng)
-    assert is_same_partition(cluster(points, CRITERIA), voices)
+    assert is_same_partition(cluster(as_windows(points), CRITERIA), voices)
 
 
 def test_a_count_can_be_lowered_and_raised(rng):
     points, voices = planted([0, 1, 2, 0, 1, 2], rng)
+    points = as_windows(points).points
     fewer = with_fewer(points, voices, CRITERIA)
     assert fewer.max() == 1 and is_same_partition(with_more(points, fewer, CRITERIA), voices)
 
@@ -60,8 +79,42 @@ def test_the_screen_parts_two_voices_from_one_and_survives_identical_windows(rng
     assert np.isfinite(suspicion(unit(np.ones((40, DIMENSIONS), np.float32)), built_in_criteria()))
 
 
+def test_halves_are_voices_though_sounds_scatter_the_windows_more(rng):
+    voices = np.repeat([0, 1, 0], 40)
+    points = rng.normal(0, 0.3, (120, 8)) + np.outer(voices, np.eye(8)[0])
+    points[:, 1] += np.resize([0.7, -0.7], 120)
+    assert is_same_partition(assignment.halves(points), voices)
+    assert not is_same_partition(assignment.split(points), voices)
+
+
+def test_evidence_is_what_its_definition_says_whichever_cluster_comes_first(rng):
+    points, labels = unit(rng.normal(0.3, 1, (40, PROJECTED))), np.repeat([0, 1, 0], [9, 11, 20])
+    both = points[labels == 0], points[labels == 1]
+    expected = (
+        1 - unit(both[0].sum(axis=0)) @ unit(both[1].sum(axis=0)),
+        sum(own.var(axis=0).sum() * len(own) for own in both) / 40,
+        sum(
+            len(own) * np.square(own[: len(own) // 2].mean(0) - own[len(own) // 2 :].mean(0)).sum()
+            for own in both
+        )
+        / 40
+        + 0.01,
+        np.square(points[5:] - points[:-5]).sum(axis=1).mean() / 2,
+    )
+    np.testing.assert_allclose(np.exp(screen_evidence(points, labels)[[0, 1, 2, 3, 6]]), [*expected, 2])
+    windows = replace(as_windows(points), energies=rng.random(40))
+    np.testing.assert_allclose(windows.evidence(labels, 0, 1), windows.evidence(labels, 1, 0))
+
+
+@pytest.mark.parametrize("order", [[0, 0], [0, 1]])
+def test_a_recording_that_is_refused_has_several_voices_though_merging_never_stops(order, rng):
+    windows, criteria = as_windows(planted(order, rng)[0]), replace(CRITERIA, stopping=np.zeros(21))
+    labels = find_voices(windows, criteria)
+    assert labels.max() == (certainty(windows, labels, criteria) > 0) == max(order)
+
+
 def test_contrasts_take_each_embedding_by_itself(rng):
-    parts, labels = [unit(rng.normal(0.2, 1, (30, size))) for size in (DIMENSIONS, 7)], np.arange(30) % 3
+    parts, labels = [unit(rng.normal(0.2, 1, (30, size))) for size in (PROJECTED, 7)], np.arange(30) % 3
     expected = []
     for first, second in ((part[labels == 0], part[labels == 2]) for part in parts):
         deviations = np.vstack([first - first.mean(axis=0), second - second.mean(axis=0)])

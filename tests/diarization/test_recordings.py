@@ -42,13 +42,15 @@ def test_turns_are_on_the_file_s_clock_and_numbered_by_first_speech(conversation
     assert confusion(voxatom.diarize(as_source(conversation, start=5)), reference[1:])[0] < 0.05
 
 
-def test_a_recording_of_several_pieces_keeps_its_voices_and_reports_progress(speech):
+def test_a_recording_of_several_pieces_keeps_its_voices_and_reports_progress(speech, tmp_path):
     samples = np.concatenate([np.resize(speech[name], 60 * RATE) for name in ("lj-1", "john-1")])
     steps = []
     found = voxatom.diarize(samples, rate=RATE, progress=lambda *step: steps.append(step))
     assert confusion(found, [(0, 60, "lj"), (60, 120, "john")])[0] < 0.02 and len(steps) == 2
-    # Each piece has one voice, so the screen must see them together.
+    # Each piece has one voice, which the screen cannot tell from the next piece's.
     assert "2 voices" in voxatom.compare((samples, RATE), (speech["lj-2"], RATE)).reason
+    with pytest.raises(RefusedError, match="2 voices"):
+        voxatom.Gallery(tmp_path / "voices.db").enroll("both", samples, rate=RATE)
 
 
 @pytest.mark.parametrize("seconds", [0.001, 5])
@@ -118,8 +120,9 @@ def test_a_model_without_the_network_is_guarded_too(conversation, examples, smal
     assert "2 voices" in voxatom.compare(conversation, examples / "lj-1.opus", model=small_model).reason
 
 
-def test_one_voice_is_decoded_only_once_with_any_model(examples, small_model, monkeypatch):
-    monkeypatch.delattr(voices, "segment")
+def test_the_check_decodes_nothing_again_with_any_model(conversation, examples, small_model, monkeypatch):
+    monkeypatch.delattr(voices, "read_pieces")
+    assert "2 voices" in voxatom.compare(conversation, examples / "lj-1.opus").reason
     assert voxatom.compare(examples / "lj-1.opus", examples / "lj-2.opus", model=small_model).quality
     assert voxatom.compare(examples / "lj-1.opus", examples / "lj-2.opus")
 

@@ -208,7 +208,10 @@ def test_a_conversation_is_diarized_and_one_voice_is_chosen(client, conversation
     found = client.post("/diarize", files=files).json()
     assert found["recording"] == "talk" and [voice["name"] for voice in found["voices"]] == ["lj", "john"]
     assert len(client.post("/diarize", files=files, data={"speakers": 1}).json()["voices"]) == 1
-    assert client.post("/diarize", files=files, data={"speakers": 0}).status_code == 422
+    judged = client.post("/diarize", files=files, data={"judge": True}).json()["voices"]
+    assert [voice["name"] for voice in judged] == ["lj", "john"] and judged[0]["choice"].endswith("/4")
+    for fields in {"speakers": 0}, {"model": "other.voxatom"}:
+        assert client.post("/diarize", files=files, data=fields).status_code == 422
     for fields, decision in (
         ({}, "inconclusive"),
         ({"voice": 2}, "accept"),

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from voxatom.arrays import Floats, Indices, number
+from voxatom.arrays import Floats, Indices
 from voxatom.diarization.criteria import Clusters
+from voxatom.diarization.windows import directions
 from voxatom.jit import kernel
 
 LEAST_WINDOWS = 8
 """A voice has at least this many: 1.6 s of speech, which is about what 2 s of talking holds."""
 
 _POWER_STEPS = 6
+_SWITCHING = 1.0  # between two halves
 
 
 def split(points: Floats, least: int = LEAST_WINDOWS) -> Indices:
@@ -19,11 +21,27 @@ def split(points: Floats, least: int = LEAST_WINDOWS) -> Indices:
     for _ in range(_POWER_STEPS):
         along = centred @ (along / (np.abs(along).max() + 1e-30) @ centred)
     order, sizes = np.argsort(along), np.arange(least, len(points) - least + 1)
-    sums = np.cumsum(centred[order], axis=0)[sizes - 1]
-    explained = np.vecdot(sums, sums) / (sizes * (len(points) - sizes))
+    explained = np.square(np.cumsum(along[order])[sizes - 1]) / (sizes * (len(points) - sizes))
     labels = np.ones(len(points), int)
     labels[order[: sizes[explained.argmax()]]] = 0
     return labels
+
+
+def halves(points: Floats) -> Indices:
+    """The two most distinct parts of enough points for two voices.
+
+    The windows' principal axis often parts sounds and not voices. That of longer stretches is tried too.
+    """
+
+    def cost(labels: Indices) -> float:
+        parts = Clusters.of(points, labels)
+        scatter = total - np.vecdot(parts.sums, parts.means).sum()
+        return float(scatter * (1 + _SWITCHING * np.count_nonzero(np.diff(labels)) / len(points)))
+
+    total, tried = np.vecdot(points, points).sum(), [split(points), split(directions(points))]
+    for _ in range(2):
+        tried = [refined(points, labels, _SWITCHING, LEAST_WINDOWS) for labels in tried]
+    return min(tried, key=cost)
 
 
 def reassigned(points: Floats, labels: Indices, switching: float) -> Indices:
@@ -32,7 +50,7 @@ def reassigned(points: Floats, labels: Indices, switching: float) -> Indices:
     costs = np.vecdot(points, points)[:, None] - 2 * points @ means.T + np.vecdot(means, means)
     usual, path = costs[np.arange(len(costs)), labels].mean(), np.empty(len(points), np.int64)
     _viterbi(costs.astype(np.float64), float(switching * max(usual, 1e-4)), path)
-    return number(path)
+    return (np.cumsum(np.bincount(path) > 0) - 1)[path]  # numbered without gaps
 
 
 def refined(points: Floats, labels: Indices, switching: float, least: int = 1) -> Indices:

@@ -13,26 +13,29 @@ import numpy as np
 from voxatom.arrays import Floats, Indices, group_sums, members, number
 from voxatom.diarization.assignment import LEAST_WINDOWS, reassigned, refined, split
 from voxatom.diarization.criteria import Clusters, Criteria
+from voxatom.diarization.evidence import Windows
 
 _SECTION = 900  # windows that are seeded together: three minutes of speech
 _WINDOWS_PER_SEED = 20
 _MOST_SEEDS = 30
-_FINER = 3  # how much less distinct clusters may be until all sections are joined
+_FINER = 4  # how much less distinct clusters may be until all sections are joined
+_DOUBTFUL = 6  # how much less distinct they may be and still get the closer look
 _TOO_SMALL = -100.0  # added to the distinctness of a cluster that is too small for a voice
 
 
-def cluster(points: Floats, criteria: Criteria) -> Indices:
-    """Each window's voice.
+def cluster(windows: Windows, criteria: Criteria) -> Indices:
+    """Each window's voice."""
+    tried = candidates(windows, criteria)
+    return next(labels for labels, evidence in tried if evidence is None or evidence @ criteria.stopping > 0)
 
-    Sections are clustered alone and then joined, so time grows with the length. That stops short of whole
-    voices, since two people who say little in a section are told apart only by all that they say.
-    """
-    if len(points) <= _SECTION:
-        return _settled(points, seeds(points), criteria)
-    labels, finer = np.empty(0, int), replace(criteria, apart=criteria.apart - _FINER)
-    for section in np.array_split(points, -(-len(points) // _SECTION)):
-        labels = np.append(labels, labels.max(initial=-1) + 1 + _settled(section, seeds(section), finer))
-    return _settled(points, _joined(points, labels, finer), criteria)
+
+def candidates(windows: Windows, criteria: Criteria) -> Iterator[tuple[Indices, Floats | None]]:
+    """Where merging may stop: the clusters, and the evidence on the next two. The last has one cluster."""
+    for labels, pair, distinctness in merges(windows.points, _start(windows.points, criteria), criteria):
+        if not labels.any():
+            yield labels, None
+        elif distinctness >= criteria.apart - _DOUBTFUL:
+            yield labels, np.append(windows.evidence(labels, *pair), labels.max() == 1)
 
 
 def with_fewer(points: Floats, labels: Indices, criteria: Criteria) -> Indices:
@@ -70,8 +73,12 @@ def seeds(points: Floats) -> Indices:
     """Too many clusters, by parting the most scattered again and again."""
 
     def scatter(rows: Indices) -> float:
-        return float(points[rows].var(axis=0).sum() * len(rows)) if len(rows) >= 2 * LEAST_WINDOWS else 0
+        total = np.ones(len(rows), points.dtype) @ points[rows]
+        return max(float(squares[rows].sum() - total @ total / len(rows)), 0) * (
+            len(rows) >= 2 * LEAST_WINDOWS
+        )
 
+    squares = np.vecdot(points, points)
     labels, scatters = np.zeros(len(points), int), [scatter(np.arange(len(points)))]
     while max(scatters) and len(scatters) < min(len(points) // _WINDOWS_PER_SEED + 2, _MOST_SEEDS):
         rows = np.flatnonzero(labels == (widest := int(np.argmax(scatters))))
@@ -81,19 +88,32 @@ def seeds(points: Floats) -> Indices:
     return labels
 
 
-def merges(points: Floats, labels: Indices, criteria: Criteria) -> Iterator[tuple[Indices, float]]:
-    """Ever fewer clusters, down to one, each time with the distinctness of the two that are merged next."""
+def merges(
+    points: Floats, labels: Indices, criteria: Criteria
+) -> Iterator[tuple[Indices, tuple[int, int], float]]:
+    """Ever fewer clusters, down to one, each time with the next two to merge and their distinctness."""
     distinctness = 0.0
     while distinctness < np.inf:
         for _ in range(2):
             labels = reassigned(points, labels, criteria.switching)
         kept, gone, distinctness = _likest(Clusters.of(points, labels), criteria)
-        yield labels, distinctness
+        yield labels, (kept, gone), distinctness
         labels = number(np.where(labels == gone, kept, labels))
 
 
-def _settled(points: Floats, labels: Indices, criteria: Criteria) -> Indices:
-    return next(found for found, least in merges(points, labels, criteria) if least >= criteria.apart)
+def _start(points: Floats, criteria: Criteria) -> Indices:
+    """Seeds or, in long speech, the joined clusters of its sections, so that time grows with the length.
+
+    Those stop short of whole voices, since two people who say little in a section are told apart only by
+    all that they say.
+    """
+    if len(points) <= _SECTION:
+        return seeds(points)
+    labels, finer = np.empty(0, int), replace(criteria, apart=criteria.apart - _FINER)
+    for section in np.array_split(points, -(-len(points) // _SECTION)):
+        found = next(own for own, _, least in merges(section, seeds(section), finer) if least >= finer.apart)
+        labels = np.append(labels, labels.max(initial=-1) + 1 + found)
+    return _joined(points, labels, finer)
 
 
 def _joined(points: Floats, labels: Indices, criteria: Criteria) -> Indices:

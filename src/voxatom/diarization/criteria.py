@@ -1,7 +1,7 @@
 """The test of whether two clusters are two people.
 
-A window's point is two vectors of length one, end to end: the segmenter's embedding and the built-in
-network's. The screen for a second voice has only the first.
+A window's point is two vectors of length one, end to end: the projection's embedding and the built-in
+network's.
 """
 
 from dataclasses import dataclass
@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxatom.arrays import Floats, Indices, unit
-from voxatom.diarization.segmenter import DIMENSIONS
+from voxatom.diarization.projection import PROJECTED
 from voxatom.diarization.windows import WINDOWS_PER_SECOND
 
-_LEAST = 1e-4
+LEAST = 1e-4
+"""Distances are kept above this, so that they have logarithms."""
 
 
 @dataclass(frozen=True)
@@ -35,30 +36,30 @@ class Clusters:
         """What tells whether two clusters are two people, shape (clusters, clusters, features).
 
         Each embedding gives their distance and their own scatter, which shows how far the channel blurs
-        voices. Their brevity follows, since a few seconds of one voice can lie far from the rest by chance.
+        voices. Their brevity follows.
         """
         both, features = self.counts[:, None] + self.counts, []
-        for sums in np.split(self.sums, range(DIMENSIONS, self.sums.shape[1])[:1], axis=1):
+        for sums in self.sums[:, :PROJECTED], self.sums[:, PROJECTED:]:
             explained = np.vecdot(sums, sums) / self.counts
-            scatter = np.maximum(1 - (explained[:, None] + explained) / both, _LEAST)
-            features += [log_distances(unit(sums)), np.log(scatter)]
-        shares = WINDOWS_PER_SECOND / self.counts
-        brevity = np.sqrt(shares[:, None] + shares), np.sqrt(WINDOWS_PER_SECOND / both)
-        return np.stack([*features, *brevity, np.ones_like(both)], axis=-1)
+            scatter = np.maximum(1 - (explained[:, None] + explained) / both, LEAST)
+            features += [_log_distances(unit(sums)), np.log(scatter)]
+        return np.stack([*features, *brevity(self.counts[:, None], self.counts), np.ones_like(both)], axis=-1)
 
 
 @dataclass(frozen=True)
 class Criteria:
-    """What `recipes.diarization` fits to the two networks.
+    """What `recipes.diarization` fits to the networks.
 
     Attributes:
         signature: The bias of the built-in network's last layer, by which it is recognised.
         mean, whitening: For that network's embeddings.
         weights: From two clusters' contrasts to their distinctness: the log odds that they are two people.
         switching: The cost of a change of speaker, in units of a window's mean squared distance.
-        apart: The distinctness from which two clusters are kept as two voices.
-        screening: From the contrasts of the screen's split to its suspicion of a second voice.
-        suspect: The suspicion from which a recording is diarized to find out.
+        apart: The distinctness from which two clusters are likely to be two voices.
+        stopping: Weights for the evidence on the next two clusters to merge, and for their being the last.
+            Merging stops when the sum is positive.
+        screening: From the evidence on the screen's split to its suspicion of a second voice.
+        suspect: The suspicion from which a recording gets the closer look.
         likely: That from which `score`, which looks no closer, reports a recording.
         certainty: Weights for the evidence on two voices, by which a recording is refused.
     """
@@ -69,6 +70,7 @@ class Criteria:
     weights: Floats
     switching: float
     apart: float
+    stopping: Floats
     screening: Floats
     suspect: float
     likely: float
@@ -78,13 +80,20 @@ class Criteria:
         return unit((unit(embeddings) - self.mean) @ self.whitening)
 
     def points(self, embeddings: Floats) -> Floats:
-        """From both networks' embeddings, end to end."""
-        return np.hstack([embeddings[:, :DIMENSIONS], self.whitened(embeddings[:, DIMENSIONS:])])
+        """From both embeddings, end to end."""
+        return np.hstack([embeddings[:, :PROJECTED], self.whitened(embeddings[:, PROJECTED:])])
 
     def distinctness(self, clusters: Clusters) -> Floats:
         return clusters.contrasts() @ self.weights
 
 
-def log_distances(directions: Floats) -> Floats:
+def brevity(first: Floats | int, second: Floats | int) -> tuple[Floats, Floats]:
+    """From two clusters' sizes. A few seconds of one voice can lie far from the rest by chance."""
+    return np.sqrt(WINDOWS_PER_SECOND * (1 / first + 1 / second)), np.sqrt(
+        WINDOWS_PER_SECOND / (first + second)
+    )
+
+
+def _log_distances(directions: Floats) -> Floats:
     """The logarithm of the cosine distance between every two vectors of length one."""
-    return np.log(np.maximum(1 - directions @ directions.T, _LEAST))
+    return np.log(np.maximum(1 - directions @ directions.T, LEAST))

@@ -1,82 +1,62 @@
 """Whether a recording so surely holds two people that it must not be taken for one."""
 
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
 import numpy as np
 
 from voxatom.arrays import Floats, Indices
-from voxatom.diarization.assignment import LEAST_WINDOWS, refined, split
+from voxatom.diarization.assignment import LEAST_WINDOWS, halves
 from voxatom.diarization.clustering import cluster
-from voxatom.diarization.criteria import Clusters, Criteria, log_distances
+from voxatom.diarization.criteria import Criteria
+from voxatom.diarization.evidence import Windows, screen_evidence
 from voxatom.diarization.windows import WINDOWS_PER_SECOND
-from voxatom.tdnn.network import Network
 
 _OPENING = int(2.6 * WINDOWS_PER_SECOND)
 _AFTER_OPENING = 4  # times as much speech
-_ENOUGH_STEPS = 750
 _SECTION = 40 * WINDOWS_PER_SECOND
-_BRIEF = 20 * WINDOWS_PER_SECOND
 
 
-def suspicion(windows: Floats, criteria: Criteria) -> float:
-    """The screen: how distinct the two parts of the segmenter's windows are.
+def suspicion(screened: Floats, criteria: Criteria) -> float:
+    """The screen: how distinct the two parts of the segmenter's windows are, in one piece of a recording.
 
     Long speech is also split section by section, since a voice that says little is lost in the whole.
     """
-    if len(windows) < 2 * LEAST_WINDOWS:
+    if len(screened) < 2 * LEAST_WINDOWS:
         return -np.inf
-    sections = np.array_split(windows, -(-len(windows) // _SECTION)) if len(windows) > _SECTION else []
-    odds = max(float(split_contrasts(one, criteria) @ criteria.screening) for one in (windows, *sections))
-    return odds - chances(len(windows))
+    sections = np.array_split(screened, -(-len(screened) // _SECTION)) if len(screened) > _SECTION else []
+    return max(float(screen(own) @ criteria.screening) for own in (screened, *sections))
 
 
-def chances(windows: int) -> float:
-    """What the log odds of a second voice lose because long speech has more stretches that can stand out."""
-    return float(np.log(max(windows / _BRIEF, 1)))
+def pooled_suspicion(pieces: Sequence[float], criteria: Criteria) -> float:
+    """A recording's. The screen cannot compare one piece with another, so several are always suspect."""
+    return pieces[0] if len(pieces) == 1 else max(max(pieces) - float(np.log(len(pieces))), criteria.suspect)
 
 
-def split_contrasts(windows: Floats, criteria: Criteria) -> Floats:
-    return Clusters.of(windows, halves(windows, criteria)).contrasts()[0, 1]
+def screen(screened: Floats) -> Floats:
+    return screen_evidence(screened, halves(screened))
 
 
-def halves(points: Floats, criteria: Criteria) -> Indices:
-    return refined(points, split(points), criteria.switching, LEAST_WINDOWS)
+def find_voices(windows: Windows, criteria: Criteria) -> Indices:
+    """Each window's voice. There are always several if the recording is refused."""
+    labels = cluster(windows, criteria)
+    if labels.any() or certainty(windows, labels, criteria) <= 0:
+        return labels
+    return halves(windows.points)
 
 
-def find_voices(
-    network: Network, criteria: Criteria, frames: Floats, windows: Indices, points: Floats
-) -> tuple[Indices, float]:
-    """Each window's voice, and the certainty of a second one, which is positive if a recording is refused.
-
-    Where clustering finds one voice, its two most distinct parts get the closer look too.
-    """
-    labels = tried = cluster(points, criteria)
-    if not labels.any() and len(points) >= 2 * LEAST_WINDOWS:
-        tried = halves(points, criteria)
-    evidence = gather_evidence(network, criteria, frames, windows, points, tried)
-    certainty = max((float(pair @ criteria.certainty) for pair in evidence), default=-np.inf)
-    certainty -= chances(len(points))
-    return tried if certainty > 0 else labels, certainty
+def certainty(windows: Windows, labels: Indices, criteria: Criteria) -> float:
+    """Of a second voice, given those that clustering found. A recording is refused if it is positive."""
+    odds = (float(pair @ criteria.certainty) for pair in gather_evidence(windows, labels))
+    chances = max(len(labels) / _SECTION, 1)  # Long speech has more stretches that can stand out.
+    return max(odds, default=-np.inf) - float(np.log(chances))
 
 
-def gather_evidence(
-    network: Network, criteria: Criteria, frames: Floats, windows: Indices, points: Floats, labels: Indices
-) -> Floats:
-    """For each pair of voices that count, their distance when embedded alone, and then their contrasts.
-
-    Clustering picks the windows that differ most, so its own distances flatter it. Each voice's speech is
-    therefore embedded again by itself, as a recording of it would be.
-
-    Args:
-        frames, windows: Each step's log mel energies, and its window.
-        points, labels: Each window's point and voice.
-    """
-    if len(voices := counted_voices(labels)) < 2:
-        return np.empty(0)
-    steps = (np.flatnonzero(labels[windows] == voice)[:_ENOUGH_STEPS] for voice in voices)
-    alone = (frames[own].reshape(-1, frames.shape[-1]).astype(np.float32) for own in steps)
-    distances = log_distances(criteria.whitened(np.array([network(own - own.mean(axis=0)) for own in alone])))
-    first, second = np.triu_indices(len(voices), 1)
-    contrasts = Clusters.of(points, labels).contrasts()[voices[first], voices[second]]
-    return np.column_stack([distances[first, second], contrasts])
+def gather_evidence(windows: Windows, labels: Indices) -> Iterator[Floats]:
+    """On the recording's two most distinct parts, and on each pair of the voices that count."""
+    for tried in (halves(windows.points), labels) if len(labels) >= 2 * LEAST_WINDOWS else ():
+        for first, second in combinations(counted_voices(tried).tolist(), 2):
+            yield windows.evidence(tried, first, second)
 
 
 def counted_voices(labels: Indices) -> Indices:

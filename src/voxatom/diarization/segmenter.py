@@ -1,7 +1,6 @@
 """A very small network that follows a conversation: whether anyone speaks, and in what voice.
 
-A speaker model must know a voice through any channel, and so discards the long-term spectrum. Within one
-recording the channel is constant, so this network keeps it. Its embeddings mean nothing in another recording.
+It is cheap enough to run on every recording. Its embeddings mean nothing in another one.
 """
 
 from collections.abc import Iterable
@@ -10,23 +9,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxatom.arrays import Floats, Indices, Mask, edge_padded
-from voxatom.features.cepstra import band_energies
 from voxatom.features.energy import widened
-from voxatom.features.spectra import FRAMES_PER_SECOND, Spectra
+from voxatom.features.spectra import FRAMES_PER_SECOND
+from voxatom.tdnn.inputs import BANDS
 from voxatom.tdnn.network import Convolution
 
 STEP = 4
 """Frames in one step of the network."""
 STEPS_PER_SECOND = FRAMES_PER_SECOND // STEP
-BANDS = 64
 DIMENSIONS = 48
 DILATIONS = (1, 2, 4, 8)
 
 _TELEPHONE = slice(8, 46)  # the bands from 300 to 3,400 Hz
-_FLOOR = 1e-4
-_SMOOTHING = np.full(7, 1 / 7, np.float32)
-_LIKELY, _CLEAR = 0.3, 2  # log odds of speech
-_NEAR_CLEAR = 40  # steps
+_FLOOR = 3e-4
+_LIKELY, _CLEAR = -0.3, 2  # log odds of speech
+_AUDIBLE = 0.003  # of the mean power of speech
+_MUSICAL = -0.5  # log odds of music
+_SMOOTHING, _NEAR_CLEAR, _PHRASE = 3, 40, 100  # steps on either side
 
 
 @dataclass(frozen=True)
@@ -47,35 +46,49 @@ class Segmenter:
         front, *blocks, top = zip(layers[::2], layers[1::2], strict=True)
         return cls(front, tuple(blocks), top)
 
-    def __call__(self, spectra: Spectra, mask: Mask) -> tuple[Indices, Floats]:
-        """The steps that hold speech, and their embeddings.
+    def __call__(self, powers: Floats, mask: Mask) -> tuple[Indices, Floats]:
+        """The steps that hold speech, and their embeddings, from each frame's mel powers.
 
-        Such a step has a frame in the voice detector's `mask`, is likely speech, and lies near clear speech.
+        Such a step is likely speech, and lies near clear speech outside music. It also has a frame in the
+        voice detector's `mask`, or else is clear, audible and near one, since that detector fails in noise.
         """
-        detected = mask[: len(mask) // STEP * STEP].reshape(-1, STEP).sum(axis=1) > 0
-        if not detected.any():
+        whole = len(mask) // STEP * STEP
+        if not (detected := mask[:whole].reshape(-1, STEP).sum(axis=1) > 0).any():
             return np.empty(0, int), np.empty((0, DIMENSIONS), np.float32)
-        layer = _through(self.front, compressed(step_powers(spectra))[:, None])
+        outputs, levels = self.outputs(powers), powers[:whole].reshape(len(detected), -1).sum(axis=1)
+        odds = _sums(outputs[:, 0], _SMOOTHING) / (2 * _SMOOTHING + 1)
+        clear, audible = odds > _CLEAR, levels > _AUDIBLE * levels[detected].mean()
+        detected |= clear & audible & widened(detected, STEPS_PER_SECOND)
+        musical = _sums(detected * (outputs[:, 1] - _MUSICAL), _PHRASE) > 0
+        steps = np.flatnonzero(
+            detected & (odds > _LIKELY) & widened(detected & clear & ~musical, _NEAR_CLEAR)
+        )
+        return steps, outputs[steps, 2:]
+
+    def outputs(self, powers: Floats) -> Floats:
+        """For each step, the log odds of speech, those of music against speech, and then its embedding."""
+        layer = _through(self.front, compressed(in_halves(powers))[:, None])
         for block in self.blocks:
             layer += _through(block, layer)
-        outputs = _through(self.top, layer)[:, 0]
-        odds = np.convolve(edge_padded(outputs[:, 0], len(_SMOOTHING) // 2), _SMOOTHING, "valid")
-        steps = np.flatnonzero(detected & (odds > _LIKELY) & widened(detected & (odds > _CLEAR), _NEAR_CLEAR))
-        return steps, outputs[steps, 1:]
+        return _through(self.top, layer)[:, 0]
 
 
-def step_powers(spectra: Spectra) -> Floats:
-    """The mel powers in each half of every whole step, shape (steps, 2, bands)."""
-    powers = band_energies(spectra, bands=BANDS, low=60, high=7400, scale="mel")
+def in_halves(powers: Floats) -> Floats:
+    """From each frame's mel powers to those in each half of every whole step, shape (steps, 2, bands)."""
     powers = powers[: len(powers) // STEP * STEP]
     return (powers[::2] + powers[1::2]).reshape(-1, 2, BANDS)
 
 
-def compressed(powers: Floats) -> Floats:
-    """Logarithms of those, relative to the level of the louder steps, which pauses do not lower."""
-    levels = powers[..., _TELEPHONE].mean(axis=(1, 2))
-    level = levels[levels >= levels.mean() / 2].mean()
-    return (np.log(powers / (level + 1e-30) + _FLOOR) / 3 + 1.3).reshape(-1, 2 * BANDS)
+def compressed(halves: Floats, among: Mask | bool = True) -> Floats:
+    """Logarithms of those, less the mean spectrum of the louder steps, which pauses do not change."""
+    levels = halves[..., _TELEPHONE].mean(axis=(1, 2))
+    loud = among & (levels >= levels.mean(where=among) / 2)
+    logs = np.log(halves / (levels[loud].mean() + 1e-30) + _FLOOR)
+    return ((logs - logs[loud].mean(axis=(0, 1))) / 2.5 + 0.3).reshape(-1, 2 * BANDS)
+
+
+def _sums(values: Floats, reach: int) -> Floats:
+    return np.convolve(edge_padded(values, reach), np.ones(2 * reach + 1, values.dtype), "valid")
 
 
 def _through(layers: tuple[Convolution, Convolution], values: Floats) -> Floats:

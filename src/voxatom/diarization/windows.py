@@ -14,12 +14,17 @@ _REACH = 2  # hops on either side of a window's own
 
 def mean_windows(embeddings: Floats) -> Floats:
     """Each window's direction, from the segmenter's embeddings of a piece's steps of speech."""
-    return unit(_around(_in_hops(embeddings).sum(axis=1)))
+    return directions(in_hops(embeddings).sum(axis=1))
+
+
+def directions(hops: Floats) -> Floats:
+    """Each window's, from an embedding of each hop."""
+    return unit(_around(hops))
 
 
 def embed_windows(network: Network, features: Floats, weights: Floats) -> Floats:
     """Each window's embedding, from what `Network.steps` gave for the same steps."""
-    features, weights = _in_hops(features), _in_hops(weights + 1e-12)[:, None]
+    features, weights = in_hops(features), in_hops(weights + 1e-12)[:, None]
     totals = _around(weights.sum(axis=2))
     means, squares = (
         _around((weights @ values)[:, 0]) / totals for values in (features, np.square(features))
@@ -27,7 +32,7 @@ def embed_windows(network: Network, features: Floats, weights: Floats) -> Floats
     return network.embed(means, squares)
 
 
-def _in_hops(steps: Floats) -> Floats:
+def in_hops(steps: Floats) -> Floats:
     """With zeros to fill the last hop."""
     if missing := -len(steps) % HOP:
         steps = np.concatenate([steps, np.zeros((missing, *steps.shape[1:]), steps.dtype)])

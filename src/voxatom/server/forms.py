@@ -98,6 +98,7 @@ class Conversation(Uploads, Costs):
     speakers: int | None = Field(None, description="How many people speak, if that is known.", examples=[""])
     min_speakers: int | None = Field(None, examples=[""])
     max_speakers: int | None = Field(None, examples=[""])
+    judge: bool = Field(False, description="Let the gallery's model judge which voices are one person.")
 
 
 class Listing(Fields):

@@ -89,7 +89,10 @@ async def diarize(form: Annotated[forms.Conversation, File()], service: Served) 
     """Find who spoke when, and name the voices that are enrolled."""
     (audio,) = await form.sources(form.audio)
     counts = form.model_dump(include={"speakers", "min_speakers", "max_speakers"})
-    return await service.run(service.gallery.diarize, audio, **counts, **form.costs())
+    gallery = service.gallery
+    return await service.run(
+        lambda: gallery.diarize(audio, model=gallery.model if form.judge else None, **counts, **form.costs())
+    )
 
 
 @router.get("/speakers")

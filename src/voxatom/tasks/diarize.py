@@ -21,7 +21,7 @@ from voxatom.systems.runtime.workers import Progress
 from voxatom.systems.stage import Pairs
 from voxatom.systems.values import take
 from voxatom.tasks.conversation import Diarization, excerpts, joined, numbered
-from voxatom.tasks.segmentation import Segmentation, built_in_criteria, built_in_network, segment
+from voxatom.tasks.segmentation import Segmentation, built_in_criteria, read_pieces, segment
 
 MOST_SPEAKERS = 100
 """That may be asked for."""
@@ -53,13 +53,12 @@ def diarize(
     source, judge = as_source(audio, rate=rate), None if model is None else load(model)
     if judge and not judge.is_calibrated:
         raise VoxatomError("The model is not calibrated, so it cannot judge voices: run `voxatom calibrate`.")
-    sides = _without_bleed(
-        [
-            Side.of(channel, speech)
-            for channel in separate_channels(source, limit_seconds)
-            if (speech := segment(Utterance("", replace(source, channel=channel)), limit_seconds, progress))
-        ]
-    )
+    sides = []
+    for channel in separate_channels(source, limit_seconds):
+        pieces = read_pieces(Utterance("", replace(source, channel=channel)), limit_seconds, progress)
+        if speech := segment(pieces):
+            sides.append(Side.of(channel, speech))
+    sides = _without_bleed(sides)
     found = _diarization(source, sides)
     count = max(fewest, min(len(found.voices), most or len(found.voices)))
     if not found.voices or (count == len(found.voices) and not judge):
@@ -79,21 +78,20 @@ def recording_name(source: Source) -> str:
 
 @dataclass
 class Side:
-    """A channel with speech, each of its windows' point and voice, and the certainty of a second voice."""
+    """A channel with speech, and each of its windows' voice."""
 
     channel: int | None
     speech: Segmentation
-    points: Floats
     labels: Indices
-    certainty: float
 
     @classmethod
     def of(cls, channel: int | None, speech: Segmentation) -> "Side":
-        network, criteria = built_in_network().model, built_in_criteria()
-        points = criteria.points(speech.embeddings)
-        return cls(
-            channel, speech, points, *find_voices(network, criteria, speech.frames, speech.windows, points)
-        )
+        speech = speech.whitened(built_in_criteria())
+        return cls(channel, speech, find_voices(speech.windows, built_in_criteria()))
+
+    @property
+    def points(self) -> Floats:
+        return self.speech.windows.points
 
     @property
     def count(self) -> int:
@@ -115,7 +113,7 @@ def _without_bleed(sides: list[Side]) -> list[Side]:
     """Drop from each channel the voices that it only overhears from another."""
     kept = []
     for side in sides:
-        speech, voices = side.speech, side.labels[side.speech.windows]
+        speech, voices = side.speech, side.labels[side.speech.owners]
         louder = np.zeros(len(voices), bool)
         for other in (one.speech for one in sides if one is not side):
             nearest = np.searchsorted(other.times, speech.times - 0.02).clip(max=len(other.times) - 1)
@@ -124,11 +122,7 @@ def _without_bleed(sides: list[Side]) -> list[Side]:
             )
         own = (np.bincount(voices, louder) < _BLEED * np.bincount(voices))[side.labels]
         if own.any():
-            kept.append(
-                replace(
-                    side, speech=speech.only(own), points=side.points[own], labels=number(side.labels[own])
-                )
-            )
+            kept.append(replace(side, speech=speech.only(own), labels=number(side.labels[own])))
     return kept or sides
 
 
@@ -159,7 +153,7 @@ def _spoken(sides: list[Side]) -> list[tuple[float, float, tuple[int | None, int
     return sorted(
         (start, end, (side.channel, label))
         for side in sides
-        for start, end, label in turns(side.speech.times, side.labels[side.speech.windows])
+        for start, end, label in turns(side.speech.times, side.labels[side.speech.owners])
     )
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from voxatom.arrays import Floats
 from voxatom.audio.source import WHOLE, Source
 from voxatom.data.corpus import Utterance
-from voxatom.diarization.second_voice import suspicion
+from voxatom.diarization.second_voice import certainty, pooled_suspicion, suspicion
 from voxatom.errors import AudioError
 from voxatom.stages.front_end.speech import Speech
 from voxatom.systems.graph import ancestry
@@ -20,35 +21,35 @@ from voxatom.systems.stage import Node, Transform
 from voxatom.systems.values import Kind, ScorerInputs
 from voxatom.tasks.conversation import joined, of_voice
 from voxatom.tasks.diarize import Side, diarize
-from voxatom.tasks.segmentation import built_in_criteria, segment, spoken_steps
+from voxatom.tasks.segmentation import Piece, built_in_criteria, read_pieces, segment
 
 
-class _Windows(Transform[None], frozen=True, kw_only=True):
-    """The segmenter's windows, from the spectra that any model takes anyway."""
+class _Suspicions(Transform[None], frozen=True, kw_only=True):
+    """The screen's suspicion of each piece, from the spectra that any model takes anyway."""
 
     takes, gives = Kind.SPEECH, Kind.FRAMES
 
     def apply(self, model: None, value: list[Speech]) -> list[Floats]:
-        return [spoken_steps(speech)[1] for speech in value]
+        return [np.array([suspicion(Piece.of(speech).screened, built_in_criteria())]) for speech in value]
 
 
-def extract_screened(
-    scorer: Node, block: Block, cache: Cache | None = None, begun: Begun | None = None
-) -> tuple[ScorerInputs, Floats]:
+class _Pieces(Transform[None], frozen=True, kw_only=True):
+    """All that the closer look needs too, which is too much to hold for a block of a corpus."""
+
+    takes, gives = Kind.SPEECH, Kind.FRAMES
+
+    def apply(self, model: None, value: list[Speech]) -> list[list[Piece]]:
+        return [[Piece.of(speech)] for speech in value]
+
+
+def extract_screened(scorer: Node, block: Block, cache: Cache | None = None) -> tuple[ScorerInputs, Floats]:
     """What the scorer needs of some recordings and, from the same pass, the screen's suspicion of each.
 
     That is NaN if the scorer does not start from audio, or if a voice was chosen in every recording.
     """
-    speech = next((node for node in ancestry(scorer.leaves) if node.kind == Kind.SPEECH), None)
-    if speech is None or all(utterance.audio.voice for utterance in block.utterances):
-        extracted = compute(scorer.leaves, block, cache, begun=begun)
-        return extracted, np.full(len(scorer.rows(extracted)), np.nan)
-    node = Node(f"{speech.name} windows", _Windows(), (speech,), key=digest(speech.key, "windows"))
-    extracted = compute([*scorer.leaves, node], block, cache, begun=begun)
-    windows = extracted.pop(node.name)
-    if cache:
-        cache.save(digest(node.key, block.key), windows)
-    return extracted, np.array([suspicion(own, built_in_criteria()) for own in windows.value])
+    extracted, pieces = _extract_with(_Suspicions(), scorer, block, cache)
+    suspicions = (np.nan if own is None else pooled_suspicion(own, built_in_criteria()) for own in pieces)
+    return extracted, np.fromiter(suspicions, float)
 
 
 def extract_checked(
@@ -64,20 +65,28 @@ def block_of(sources: Sequence[Source], limit_seconds: float | None) -> Block:
 
 
 def checked(scorer: Node, block: Block, begun: Begun | None = None) -> tuple[ScorerInputs, str | None]:
-    extracted, suspicions = extract_screened(scorer, block, begun=begun)
-    return extracted, " ".join(filter(None, map(several_voices, block.utterances, suspicions))) or None
+    extracted, pieces = _extract_with(_Pieces(), scorer, block, begun=begun)
+    reasons = (several_voices(one, pieces=own) for one, own in zip(block.utterances, pieces, strict=True))
+    return extracted, " ".join(filter(None, reasons)) or None
 
 
-def several_voices(utterance: Utterance, suspected: float = np.nan) -> str | None:
+def several_voices(
+    utterance: Utterance, suspected: float = np.nan, pieces: list[Piece] | None = None
+) -> str | None:
     """Why a recording cannot be taken for one person, or None if it can.
 
     Args:
-        suspected: The screen's suspicion, if it is known. It spares most recordings a second decoding.
+        suspected, pieces: The screen's suspicion or the speech, if known. They spare a second decoding.
     """
     criteria, source = built_in_criteria(), utterance.audio
-    if source.voice or utterance.stored or suspected < criteria.suspect or not (speech := segment(utterance)):
+    if source.voice or utterance.stored or suspected < criteria.suspect:
         return None
-    if (side := Side.of(None, speech)).certainty <= 0:
+    if pieces and len(pieces) == 1 and suspicion(pieces[0].screened, criteria) < criteria.suspect:
+        return None
+    if not (speech := segment(pieces if pieces and pieces[0].is_wideband else read_pieces(utterance))):
+        return None
+    side = Side.of(None, speech)
+    if side.count == 1 or certainty(side.speech.windows, side.labels, criteria) <= 0:
         return None
     return (
         f"{source}: it holds {side.count} voices. `voxatom diarize` lists them: choose one, as with "
@@ -102,3 +111,19 @@ def chosen(source: Source, limit_seconds: float | None = None) -> Source:
     if len(numbers) > 1:
         found = joined(found, [numbers], int(among))
     return of_voice(whole, found, found.voices[numbers[0] - 1])
+
+
+def _extract_with(
+    stage: Transform[None], scorer: Node, block: Block, cache: Cache | None = None, begun: Begun | None = None
+) -> tuple[ScorerInputs, list[Any]]:
+    """What the scorer needs and, for each recording, what a stage makes of the same speech, or None."""
+    speech = next((node for node in ancestry(scorer.leaves) if node.kind == Kind.SPEECH), None)
+    if speech is None or all(utterance.audio.voice for utterance in block.utterances):
+        extracted = compute(scorer.leaves, block, cache, begun=begun)
+        return extracted, [None] * len(scorer.rows(extracted))
+    node = Node(f"{speech.name} screen", stage, (speech,), key=digest(speech.key, "screen"))
+    extracted = compute([*scorer.leaves, node], block, cache, begun=begun)
+    made = extracted.pop(node.name)
+    if cache:
+        cache.save(digest(node.key, block.key), made)
+    return extracted, made.value
