@@ -82,6 +82,9 @@ def report(panel: Panel, part: str, clips_each: int) -> None:
     row("Nothing added", alone_and_in_a_gallery, clean := bench.clips())
     row("Nothing added, tests of 2 s", [bench.clip_trials(per_session=True)], clean, bench.clips(TWO_SECONDS))
     row("The same sentence and mood", [acted.protocol("same-words")], acted.heard())
+    if part == "eval":
+        home = Bench(SHARED / "speech/home-eval", panel)
+        row("Home microphones", [home.protocol("open")], home.heard())
     for name, channel in CHANNELS.items():
         row(name, alone_and_in_a_gallery, bench.clips(channel))
 
