@@ -15,10 +15,10 @@ from voxatom.diarization.criteria import Clusters, Criteria
 from voxatom.diarization.projection import PROJECTED
 from voxatom.diarization.second_voice import certainty, gather_evidence, screen, suspicion
 
-FALSE_FLAGS = 0.007
+FALSE_FLAGS = 0.009
 """Of development recordings of one reader, and of one actor. On others, 1 % is allowed."""
-SCREENED = 0.3
-"""Of both together, the share that may get the closer look."""
+SCREENED = 0.22
+"""Of those of one piece, the share that may get the closer look."""
 
 _SWITCHING = 0.4
 _THRESHOLDS = np.arange(-3, 3.1, 0.25)
@@ -36,7 +36,7 @@ def fitted(network, singles, mixtures, talks):
         for kind in (singles, mixtures, talks)
     )
     criteria = _with_distinctness(criteria, talks + singles[::12])
-    criteria = _with_stopping(criteria, talks + singles[::12])
+    criteria = _with_stopping(criteria, talks + singles[::30])
     criteria = _with_screen(criteria, singles, mixtures)
     criteria = _with_certainty(criteria, singles, mixtures)
     print({name: np.round(value, 2).tolist() for name, value in list(vars(criteria).items())[3:]})

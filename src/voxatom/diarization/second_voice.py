@@ -15,6 +15,7 @@ from voxatom.diarization.windows import WINDOWS_PER_SECOND
 _OPENING = int(2.6 * WINDOWS_PER_SECOND)
 _AFTER_OPENING = 4  # times as much speech
 _SECTION = 40 * WINDOWS_PER_SECOND
+_BRIEF = 20 * WINDOWS_PER_SECOND
 
 
 def suspicion(screened: Floats, criteria: Criteria) -> float:
@@ -48,7 +49,7 @@ def find_voices(windows: Windows, criteria: Criteria) -> Indices:
 def certainty(windows: Windows, labels: Indices, criteria: Criteria) -> float:
     """Of a second voice, given those that clustering found. A recording is refused if it is positive."""
     odds = (float(pair @ criteria.certainty) for pair in gather_evidence(windows, labels))
-    chances = max(len(labels) / _SECTION, 1)  # Long speech has more stretches that can stand out.
+    chances = max(len(labels) / _BRIEF, 1)  # Long speech has more stretches that can stand out.
     return max(odds, default=-np.inf) - float(np.log(chances))
 
 
