@@ -6,6 +6,7 @@ import pytest
 import voxatom
 from voxatom import as_source
 from voxatom.audio.decode import read
+from voxatom.data.corpus import Utterance
 from voxatom.data.rttm import read_rttm
 from voxatom.gallery.errors import RefusedError
 from voxatom.metrics.diarization import diarization_errors
@@ -51,6 +52,11 @@ def test_a_recording_of_several_pieces_keeps_its_voices_and_reports_progress(spe
     assert "2 voices" in voxatom.compare((samples, RATE), (speech["lj-2"], RATE)).reason
     with pytest.raises(RefusedError, match="2 voices"):
         voxatom.Gallery(tmp_path / "voices.db").enroll("both", samples, rate=RATE)
+
+
+@pytest.mark.parametrize("name", ["lj-1", "john-1"])
+def test_a_looped_clip_is_not_refused_as_two_voices(speech, name):
+    assert voices.several_voices(Utterance("", as_source(np.tile(speech[name], 6), rate=RATE))) is None
 
 
 @pytest.mark.parametrize("seconds", [0.001, 5])

@@ -87,7 +87,7 @@ class Criteria:
         return clusters.contrasts() @ self.weights
 
 
-def brevity(first: Floats | int, second: Floats | int) -> tuple[Floats, Floats]:
+def brevity(first: Floats | float, second: Floats | float) -> tuple[Floats, Floats]:
     """From two clusters' sizes. A few seconds of one voice can lie far from the rest by chance."""
     return np.sqrt(WINDOWS_PER_SECOND * (1 / first + 1 / second)), np.sqrt(
         WINDOWS_PER_SECOND / (first + second)

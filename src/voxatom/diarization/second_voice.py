@@ -9,7 +9,8 @@ from voxatom.arrays import Floats, Indices
 from voxatom.diarization.assignment import LEAST_WINDOWS, halves
 from voxatom.diarization.clustering import cluster
 from voxatom.diarization.criteria import Criteria
-from voxatom.diarization.evidence import Windows, screen_evidence
+from voxatom.diarization.evidence import Windows, repeats, screen_evidence
+from voxatom.diarization.projection import PROJECTED
 from voxatom.diarization.windows import WINDOWS_PER_SECOND
 
 _OPENING = int(2.6 * WINDOWS_PER_SECOND)
@@ -49,7 +50,8 @@ def find_voices(windows: Windows, criteria: Criteria) -> Indices:
 def certainty(windows: Windows, labels: Indices, criteria: Criteria) -> float:
     """Of a second voice, given those that clustering found. A recording is refused if it is positive."""
     odds = (float(pair @ criteria.certainty) for pair in gather_evidence(windows, labels))
-    chances = max(len(labels) / _BRIEF, 1)  # Long speech has more stretches that can stand out.
+    # Long speech has more stretches that can stand out.
+    chances = max(len(labels) / repeats(windows.points[:, PROJECTED:]) / _BRIEF, 1)
     return max(odds, default=-np.inf) - float(np.log(chances))
 
 
