@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import voxatom
-from voxatom.models.model import built_in
+from voxatom.models.model import built_in, read_provenance
 from voxatom.models.names import place_for
 
 
@@ -20,6 +20,14 @@ def test_a_name_opens_its_model_once_until_the_file_changes(kept):
     kept.write_bytes(b"damaged")
     with pytest.raises(voxatom.VoxatomError, match=r"mine\.voxatom is not a voxatom model"):
         voxatom.load("mine")
+
+
+def test_a_models_provenance_is_read_without_its_arrays(kept):
+    provenance = voxatom.load(kept).provenance
+    kept.write_bytes(kept.read_bytes()[:-4] + b"oops")
+    assert read_provenance(kept) == provenance
+    with pytest.raises(voxatom.VoxatomError, match="checksum"):
+        voxatom.load(kept)
 
 
 def test_a_file_comes_before_a_name(kept, tmp_path, monkeypatch):

@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from msgspec.structs import replace
 
 import voxatom
 from tests.server.conftest import serving
 from tests.stages.test_neural import SHERPA_3D_SPEAKER, tiny_network
+from voxatom.data.corpus import Corpus
 from voxatom.pretrained.offers import NETWORKS, SPEECH
 from voxatom.pulling import speech
 from voxatom.pulling.speech import Clips, read_speech
@@ -54,12 +56,13 @@ def test_from_a_pull_to_an_answer_a_gallery_and_the_service(run, mirror, example
 
     model = voxatom.load("campplus")
     assert model.is_calibrated and len(model.provenance.credits) == 2
-    assert [fault.measure for fault in model.output.model.qmfs.faults] == ["retained", "ripple", "bandwidth"]
+    assert [fault.measure for fault in model.output.model.qmfs.faults] == ["bandwidth"]
+    assert model.output.model.domain.artefacts["tone"] > 20  # One copy drew a tone that the guard can see.
     john, again, lj = (examples / f"{name}.opus" for name in ("john-1", "john-2", "lj-2"))
     same, other = (voxatom.compare(john, test, model="campplus").llr for test in (again, lj))
     assert same > other
     aliased = [(np.repeat(soundfile.read(path)[0][::3], 3), 16_000) for path in (john, again)]
-    assert "ripple" in voxatom.compare(*aliased, model="campplus").reason
+    assert voxatom.compare(*aliased, model="campplus").decision == "inconclusive"
 
     run("enroll", "john", john, "--gallery", "voices.db", "--keep-audio")
     assert (
@@ -145,3 +148,15 @@ def test_clips_are_spread_over_speakers_and_sessions_and_held_out_of_the_test(ar
     sessions = Counter((clip.speaker, clip.session) for clip in clips.calibration)
     assert len(sessions) == 54 and max(sessions.values()) == 2
     assert not {clip.id for clip in clips.calibration} & {clip.id for clip in clips.test}
+
+
+def test_voices_are_averaged_by_gender_and_missing_genders_are_reported(archive, monkeypatch, caplog):
+    monkeypatch.setattr(speech, "_AVERAGED_CLIPS", 27)
+    corpus = read_speech(archive)
+    genders, everyone = {u.id: u.gender for u in corpus}, Clips.of(corpus, skip_bad=False).everyone()
+    assert len({(u.speaker, genders[u.id]) for u in everyone}) == len({u.speaker for u in everyone}) == 2
+    assert not caplog.text
+
+    lacking = Corpus(tuple(replace(u, gender="") if u.speaker == "100" else u for u in corpus), "mine")
+    assert len({u.speaker for u in Clips.of(lacking, skip_bad=False).everyone()}) == 1
+    assert 'no gender for 1 of its speakers, such as "100"' in caplog.text

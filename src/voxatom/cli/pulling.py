@@ -95,7 +95,9 @@ def models(as_json: options.Json = False) -> None:
 
 def _description(path: Path) -> str:
     """Or what is wrong with the file, since one damaged model should not hide the rest."""
+    from voxatom.models.model import read_provenance
+
     try:
-        return voxatom.load(path).provenance.description
+        return read_provenance(path).description
     except VoxatomError as error:
         return str(error)

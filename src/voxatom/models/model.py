@@ -1,6 +1,7 @@
 """A trained system, and the one file that holds it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -146,16 +147,30 @@ def _held(path: Path, _stamp: object) -> Model:
     return _read(path)
 
 
+def read_provenance(path: Path) -> Provenance:
+    """From the header alone, so damage to the arrays goes unnoticed."""
+    with _opened(path, arrays=False) as (header, _):
+        return msgspec.convert(header["provenance"], Provenance)
+
+
 def _read(model: Path | bytes) -> Model:
+    with _opened(model) as (header, tensors):
+        if header.pop("checksum", None) not in (None, storage.checksum(header, tensors)):
+            raise ValueError("its checksum is wrong")
+        if header["format"] == 1:
+            header["nodes"] = list(map(from_format_1, header["nodes"]))
+        return _assemble(msgspec.convert(header, _Header), tensors)
+
+
+@contextmanager
+def _opened(model: Path | bytes, *, arrays: bool = True) -> Iterator[tuple[Any, storage.Tensors]]:
+    """A model's header and arrays. Whatever goes wrong in decoding them is reported as damage."""
     name = "The model" if isinstance(model, bytes) else str(model)
     try:
-        header, tensors = storage.from_bytes(model) if isinstance(model, bytes) else storage.read(model)
-        if (version := header["format"]) <= FORMAT:
-            if header.pop("checksum", None) not in (None, storage.checksum(header, tensors)):
-                raise ValueError("its checksum is wrong")
-            if version == 1:
-                header["nodes"] = list(map(from_format_1, header["nodes"]))
-            return _assemble(msgspec.convert(header, _Header), tensors)
+        found = storage.from_bytes(model) if isinstance(model, bytes) else storage.read(model, arrays=arrays)
+        if (version := found[0]["format"]) <= FORMAT:
+            yield found
+            return
     except (
         SafetensorError,
         msgspec.MsgspecError,

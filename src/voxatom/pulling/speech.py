@@ -1,5 +1,7 @@
 """The clips that a pulled model is made of. Their number is fixed, so a large corpus takes no longer."""
 
+import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
@@ -23,8 +25,11 @@ from voxatom.tasks.corpora import CorpusLike, as_corpus
 
 _LEAST_SPEAKERS, _MOST_SPEAKERS = 20, 80
 _CALIBRATION_CLIPS, _TEST_CLIPS, _AVERAGED_CLIPS = 400, 160, 40
+_LEAST_AVERAGED = 8  # The mean of fewer voices would be too like each of them.
 _SECONDS = 10  # of a recording's opening. One that is under half as long again is kept whole.
 _LINE = Augmentation(band=(300, 3400), codec="mu-law")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,11 @@ class Clips:
                 f"recordings or more each. {corpus.name} has {len(voices)} such speakers. Give a larger "
                 "corpus, or leave out `speech=` to use LibriSpeech."
             )
+        if unknown := {utterance.speaker for utterance in corpus if not utterance.gender}:
+            log.warning(
+                f'{corpus.name} has no gender for {len(unknown)} of its speakers, such as "{min(unknown)}". '
+                "Without genders, the model accepts more impostors, and most of all high voices."
+            )
         clips = list(
             _openings(_in_turn(corpus, voices)[: _CALIBRATION_CLIPS + _TEST_CLIPS], Screen(skip_bad))
         )
@@ -52,10 +62,11 @@ class Clips:
         return cls(Corpus(tuple(calibration), corpus.name), Corpus(tuple(clips[-_TEST_CLIPS:]), corpus.name))
 
     def everyone(self) -> Corpus:
-        """A clip of each of some speakers, as one session of one speaker, so that training averages them."""
+        """A clip of each of some speakers, as one session for each gender, so that training averages them."""
         clips = list({clip.speaker: clip for clip in self.calibration}.values())
-        chosen = np.random.default_rng(0).permutation(len(clips))[:_AVERAGED_CLIPS]
-        return Corpus(tuple(Utterance(clips[place].id, clips[place].audio, " ", " ") for place in chosen))
+        clips = [clips[place] for place in np.random.default_rng(0).permutation(len(clips))[:_AVERAGED_CLIPS]]
+        apart = min(Counter(clip.gender for clip in clips).values()) >= _LEAST_AVERAGED
+        return Corpus(tuple(Utterance(c.id, c.audio, f" {c.gender if apart else ''}", " ") for c in clips))
 
     def test_by_telephone(self) -> Corpus:
         rng, rate = np.random.default_rng(0), Audio().rate

@@ -89,6 +89,7 @@ def from_bytes(content: bytes) -> tuple[Any, Tensors]:
     ), tensors
 
 
-def read(path: Path) -> tuple[Any, Tensors]:
+def read(path: Path, *, arrays: bool = True) -> tuple[Any, Tensors]:
     with safetensors.safe_open(path, "numpy") as file:
-        return msgspec.json.decode(file.metadata()["voxatom"]), {n: file.get_tensor(n) for n in file.keys()}  # noqa: SIM118
+        names = file.keys() if arrays else ()
+        return msgspec.json.decode(file.metadata()["voxatom"]), {n: file.get_tensor(n) for n in names}

@@ -80,7 +80,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         weights: How often each of the first copies is drawn, where every other has a weight of one.
         rounds: How many lists of trials are drawn.
         shifts: Each list draws one of these, and all its vectors move one random way, as shared words or an
-            unfamiliar population would move them. Unrelated ones get that cosine, or half of it at 6 s.
+            unfamiliar population would move them. Unrelated ones get that cosine, or half at 20 s.
         prior: The target prior at which the fit is best.
         ridge: How strongly the weights are pulled toward zero.
         quality: Let the fit see each side's noise, echo and marks of processing, and how much of `band` it

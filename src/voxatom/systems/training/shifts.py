@@ -9,8 +9,8 @@ from voxatom.arrays import unit
 from voxatom.systems.training.trial_sets import TrialSet
 from voxatom.systems.values import Batch, ScorerInputs
 
-HALVED_AT_SECONDS = 6
-"""Words average out as an enrolment or a test grows longer."""
+HALVED_AT_SECONDS = 20
+"""Of the longer side. Words average out as that grows, but a population or a channel does not."""
 
 
 def shifted(recordings: ScorerInputs, drawn: TrialSet, shifts: Sequence[float]) -> ScorerInputs:
@@ -25,10 +25,10 @@ def shifted(recordings: ScorerInputs, drawn: TrialSet, shifts: Sequence[float]) 
     def moved(batch: Batch[Any]) -> Batch[Any]:
         if not isinstance(batch.value, np.ndarray):
             return batch
-        seconds = batch.rows.seconds.copy()
-        seconds[drawn.enrolled] = np.bincount(drawn.owners, seconds[drawn.enrolled])[drawn.owners]
-        shares = (shift / (1 + seconds[:, None] / HALVED_AT_SECONDS)).astype(np.float32)
+        enrolments = np.bincount(drawn.owners, batch.rows.seconds[drawn.enrolled])
+        longer = max(np.median(enrolments), np.median(batch.rows.seconds[drawn.tests]))
+        share = np.float32(shift / (1 + longer / HALVED_AT_SECONDS))
         common = batch.lengths[:, None] * unit(rng.standard_normal(batch.value.shape[1], np.float32))
-        return Batch(batch.rows, np.sqrt(1 - shares) * batch.value + np.sqrt(shares) * common)
+        return Batch(batch.rows, np.sqrt(1 - share) * batch.value + np.sqrt(share) * common)
 
     return {name: moved(batch) for name, batch in recordings.items()} if shift else recordings
