@@ -10,11 +10,12 @@ from numpy.testing import assert_allclose
 
 import voxatom
 from voxatom import stages
-from voxatom.arrays import unit
+from voxatom.arrays import Statistics, unit
 from voxatom.stages.back_ends.cosine import Cosine
 from voxatom.stages.back_ends.normalisation import Cohort, Normalise
 from voxatom.stages.back_ends.routing import Route
 from voxatom.stages.embeddings.compensation import CommonNap, Whiten
+from voxatom.stages.embeddings.gmm import Scaling, Supervector
 from voxatom.stages.front_end.audio import Audio
 from voxatom.systems.recordings import Recordings
 from voxatom.systems.rows import Rows
@@ -107,3 +108,15 @@ def test_common_nap_removes_what_all_voices_share_and_what_channels_add():
     means = np.array([[1, 0, 0, 0], [1, 2, 0, 0], [1, -1, 0, 0]], np.float32)
     projection = CommonNap(rank=2)._learn(means, np.zeros(3))
     assert_allclose(projection(np.array([[5, 6, 7, 8]], np.float32)), [[0, 0, 7, 8]], atol=1e-5)
+
+
+def test_evenness_keeps_each_gaussians_direction_and_stops_one_from_dominating(rng):
+    sums = rng.standard_normal((2, 16, 3), np.float32)
+    sums[0, 0] *= 10
+    sums[1] = 0
+    statistics = Statistics(np.ones((2, 16), np.float32), sums)
+    scaling = Scaling(np.ones((16, 3), np.float32), np.zeros(48, np.float32))
+    plain, even = (Supervector(evenness=e).apply(scaling, statistics).reshape(2, 16, 3) for e in (0, 1))
+    assert_allclose(unit(even[0]), unit(plain[0]), atol=1e-5)
+    assert np.square(even[0, 0]).sum() < np.square(plain[0, 0]).sum() / 2
+    assert not even[1].any()

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxatom.arrays import Floats, Mask
+from voxatom.scoring.alternatives import against_all, train_alternatives
 from voxatom.scoring.logistic import Logistic, train_logistic
 
 
@@ -22,6 +23,7 @@ class Calibration:
         linear_up_to: No list of trials can vouch for larger LLRs, which grow only by their logarithm.
         highest: If given, scores are held under these. Weights that offset each other among the usual
             scores can turn an exceptionally high one into a rejection.
+        steady: A fusion of only some scores, which a trial must pass as well. See `alternatives.py`.
     """
 
     logistic: Logistic
@@ -29,11 +31,13 @@ class Calibration:
     most: Floats
     linear_up_to: float = 25
     highest: Floats | None = None
+    steady: Logistic | None = None
 
     def __call__(self, scores: Floats, qmfs: Floats) -> Floats:
         """LLRs from scores of shape (trials, scorers) and QMFs of shape (trials, any)."""
         scores = scores if self.highest is None else np.minimum(scores, self.highest)
-        llrs = self.logistic(_features(scores, np.clip(qmfs, self.least, self.most)))
+        features = _features(scores, np.clip(qmfs, self.least, self.most))
+        llrs = against_all([fusion(features) for fusion in (self.logistic, self.steady) if fusion])
         beyond = np.maximum(np.abs(llrs) - self.linear_up_to, 0)
         return llrs - np.sign(llrs) * (beyond - 3 * np.log1p(beyond / 3))
 
@@ -47,14 +51,25 @@ def train_calibration(
     weights: Floats | None = None,
     ridge: float = 0.01,
     hold_scores: bool = False,
+    steady: tuple[Mask, Mask] | None = None,
 ) -> Calibration:
+    """See `train_logistic`.
+
+    Args:
+        steady: The scorers and the QMFs that a second fusion sees, if there is to be one.
+    """
     least, most = np.quantile(qmfs, [0.002, 0.998], axis=0)
     highest = np.quantile(scores[targets], 0.99, axis=0) if hold_scores else None
     features = _features(
         scores if highest is None else np.minimum(scores, highest), np.clip(qmfs, least, most)
     )
-    logistic = train_logistic(features, targets, prior=prior, weights=weights, ridge=ridge)
-    return Calibration(logistic, least, most, highest=highest)
+    if steady is None:
+        logistic = train_logistic(features, targets, prior=prior, weights=weights, ridge=ridge)
+        return Calibration(logistic, least, most, highest=highest)
+    some = _features(*(used[None].astype(float) for used in steady))[0] > 0
+    seen = np.ones_like(some), some
+    first, second = train_alternatives(features, seen, targets, prior=prior, weights=weights, ridge=ridge)
+    return Calibration(first, least, most, highest=highest, steady=second)
 
 
 def _features(scores: Floats, qmfs: Floats) -> Floats:

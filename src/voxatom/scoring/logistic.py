@@ -47,25 +47,24 @@ def train_logistic(
     from sklearn.linear_model import LogisticRegression  # late, since scoring does not need it
 
     targets = np.asarray(targets, bool)
-    weights = np.ones(len(targets)) if weights is None else np.asarray(weights, np.float64)
-    _check(features, targets, weights, prior)
-    counts = [np.count_nonzero(weights[side]) for side in (targets, ~targets)]
-    shares = weights / np.where(targets, weights[targets].sum(), weights[~targets].sum())
-    standardised, centre, scale = _standardise(features, shares / 2)
+    shares, rarer = class_shares(features, targets, weights, prior)
+    standardised, centre, scale = standardise(features, shares / 2)
     shares *= np.where(targets, prior, 1 - prior)
     entropy = -prior * np.log(prior) - (1 - prior) * np.log1p(-prior)
     # The weights carry the ridge, since the name of that setting depends on scikit-learn's version.
-    shares *= min(counts) / max(ridge, _LEAST_RIDGE) / entropy
+    shares *= rarer / max(ridge, _LEAST_RIDGE) / entropy
     regression = LogisticRegression(solver="newton-cholesky", tol=_TOLERANCE * entropy, warm_start=True)
     if len(targets) > 4 * _ROUGH:
-        rows, thinning = _thin(targets, weights > 0)
+        rows, thinning = _thin(targets, shares > 0)
         regression.fit(standardised[rows], targets[rows], shares[rows] * thinning)
     regression.fit(standardised, targets, shares)
     slopes = regression.coef_[0] * scale
     return Logistic(slopes, float(regression.intercept_[0] - slopes @ centre - np.log(prior / (1 - prior))))
 
 
-def _check(features: Floats, targets: Mask, weights: Floats, prior: float) -> None:
+def class_shares(features: Floats, targets: Mask, weights: Floats | None, prior: float) -> tuple[Floats, int]:
+    """Check the trials, and give each one's share of its class, and the size of the rarer class."""
+    weights = np.ones(len(targets)) if weights is None else np.asarray(weights, np.float64)
     if features.ndim != 2 or not len(features) == len(targets) == len(weights):
         raise VoxatomError(
             f"Expected a row of features and a weight for each of {len(targets)} trials, "
@@ -80,9 +79,10 @@ def _check(features: Floats, targets: Mask, weights: Floats, prior: float) -> No
         raise VoxatomError(
             f"Calibration needs trials of both kinds, got {found[0]} targets and {found[1]} non-targets."
         )
+    return weights / np.where(targets, weights[targets].sum(), weights[~targets].sum()), min(found)
 
 
-def _standardise(features: Floats, shares: Floats) -> tuple[Floats, Floats, Floats]:
+def standardise(features: Floats, shares: Floats) -> tuple[Floats, Floats, Floats]:
     """The features with zero mean and unit variance, their centre and their scale. Constants become zero."""
     values = np.array(features, np.float64, order="C")
     centre = shares @ values

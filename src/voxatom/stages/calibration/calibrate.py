@@ -9,7 +9,7 @@ from typing import Annotated, TypeAlias, cast
 import msgspec
 import numpy as np
 
-from voxatom.arrays import Floats, Indices, number
+from voxatom.arrays import Floats, Indices, Mask, number
 from voxatom.metrics.validation import Validation, validate
 from voxatom.scoring.calibration import Calibration, train_calibration
 from voxatom.stages.calibration import hardening
@@ -91,6 +91,8 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         band: The lowest and highest frequency that the inputs use, in Hz.
         strangeness: Let the fit see how far both sides are from the cohort of each S-normalised input.
         side_inputs: This many of the last inputs say nothing of the voice, and only set the weights.
+        steady_inputs: This many of the first inputs are those that a shared channel moves least. They get a
+            fusion of their own, blind to quality, and the LLR is a soft minimum of that and the whole one.
         ceiling: If set, the LLR is at most this far above that of the first input by itself, and as much
             again for each unit by which that exceeds 2. Put first the score that unknown artefacts move
             least, and the others cannot carry a trial without it. Nor can other enrolled voices raise a
@@ -118,6 +120,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
     band: tuple[float, float] = (150, 7000)
     strangeness: bool = False
     side_inputs: NonNegativeInt = 0
+    steady_inputs: NonNegativeInt = 0
     ceiling: NonNegativeFloat | None = None
     caution: NonNegativeFloat = 0
     room_caution: NonNegativeFloat = 0
@@ -160,21 +163,9 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
             for part in np.split(chosen, range(_CHUNK, len(chosen), _CHUNK)):
                 features = Features.of(take(evidence, part), model.qmfs, enrolled.rows, rows, pairs[part])
                 llrs[part] = features.fused(fusion, model.ceiling, self.ceiling or 0)
-            if self.caution:
-                llrs[chosen] -= self.caution * model.qmfs.exposure_to_codecs(
-                    enrolled.rows, rows, pairs[chosen]
-                )
-            if self.room_caution:
-                llrs[chosen] -= self.room_caution * model.qmfs.exposure_to_rooms(
-                    enrolled.rows, rows, pairs[chosen]
-                )
+            llrs[chosen] -= self._cautions(model.qmfs, enrolled.rows, rows, pairs[chosen])
             if model.ceiling and uses_known_targets(enrolled.rows, pairs):
-                capped = chosen[
-                    (llrs[chosen] > 0) & model.qmfs.both_degraded(enrolled.rows, rows, pairs[chosen])
-                ]
-                if len(capped):
-                    alone = self.score(node, enrolled, tests, replace(pairs[capped], known_targets=False))
-                    llrs[capped] = np.minimum(llrs[capped], alone.clip(0))
+                llrs[chosen] = self._unaided(node, model.qmfs, enrolled, tests, pairs[chosen], llrs[chosen])
             reasons = self.out_of_domain(node, enrolled, tests, pairs[chosen], llrs[chosen])
             outside = chosen[np.any([np.zeros(len(chosen), bool), *reasons.values()], axis=0)]
             llrs[outside] = model.domain.held_back(llrs[outside])
@@ -210,6 +201,20 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
             hardened=False,
         )
 
+    def _cautions(self, qmfs: Qmfs, models: Rows, tests: Rows, pairs: Pairs) -> Floats | float:
+        exposures = (self.caution, qmfs.exposure_to_codecs), (self.room_caution, qmfs.exposure_to_rooms)
+        return sum(most * exposure(models, tests, pairs) for most, exposure in exposures if most)
+
+    def _unaided(
+        self, node: Fitted, qmfs: Qmfs, enrolled: Combined, tests: ScorerInputs, pairs: Pairs, llrs: Floats
+    ) -> Floats:
+        """The LLRs without what other enrolled voices add to a positive one whose two sides are degraded."""
+        capped = (llrs > 0) & qmfs.both_degraded(enrolled.rows, node.rows(tests), pairs)
+        if capped.any():
+            alone = self.score(node, enrolled, tests, replace(pairs[capped], known_targets=False))
+            llrs[capped] = np.minimum(llrs[capped], alone.clip(0))
+        return llrs
+
     def _evidence(self, node: Node, enrolled: Combined, tests: ScorerInputs, pairs: Pairs) -> Evidence:
         return Evidence.of(
             node, enrolled, tests, pairs, side_inputs=self.side_inputs, strangeness=self.strangeness
@@ -225,8 +230,9 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         fit = partial(train_calibration, targets=targets, prior=self.prior, weights=weights, ridge=self.ridge)
         # LLRs allow for quality already. They are only scaled and shifted, which few speakers can support.
         weigh = not _has_llrs(job.node)
-        alone, known_targets = job.workers.map_here(
-            lambda f: fit(f.scores, f.qmfs * weigh, hold_scores=self.quality), [singly, among_others]
+        alone, known_targets = (
+            fit(f.scores, f.qmfs * weigh, hold_scores=self.quality, steady=self._steady(f, qmfs))
+            for f in (singly, among_others)
         )
         ceiling = None if self.ceiling is None else fit(singly.scores[:, :1], singly.plain)
 
@@ -239,6 +245,11 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
             earlier = earlier.earlier
         domain = Domain.of(rows, common_audio=self.common_audio)
         return Calibrations(alone, known_targets, qmfs, domain, bands, validation, ceiling, earlier)
+
+    def _steady(self, features: Features, qmfs: Qmfs) -> tuple[Mask, Mask] | None:
+        """The scores and QMFs that the fusion of the steady inputs sees."""
+        scores = np.arange(features.scores.shape[1]) < self.steady_inputs
+        return (scores, ~qmfs.from_faults(features.qmfs.shape[1])) if scores.any() else None
 
     def _trials(
         self, node: Node, qmfs: Qmfs, dev: ScorerInputs, drawn: TrialSet

@@ -71,6 +71,11 @@ class Qmfs:
             columns.append(np.full(len(pairs), np.log(len(models))))
         return np.column_stack([*columns, context])
 
+    def from_faults(self, columns: int) -> Mask:
+        """Which of so many QMFs depend on the faults."""
+        side = [False, *[True] * len(self.faults)]
+        return np.array([*side, *side, False, False, *side[1:], *[False] * columns])[:columns]
+
     def telephone_sides(self, models: Rows, tests: Rows, pairs: Pairs) -> Indices:
         """How many of each trial's sides lack the wide band."""
         ours, theirs = (1 - (rows.bandwidth >= self.telephone_hertz) for rows in (models, tests))

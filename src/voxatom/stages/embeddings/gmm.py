@@ -13,11 +13,12 @@ from voxatom.gmm.mixture import Gmm
 from voxatom.gmm.training import grow, improve
 from voxatom.gmm.variety import variety
 from voxatom.systems.rows import Rows
-from voxatom.systems.stage import Count, NonNegativeFloat, Pairs, Scorer, Transform
+from voxatom.systems.stage import Count, NonNegativeFloat, Pairs, Proportion, Scorer, Transform
 from voxatom.systems.training.job import Job
 from voxatom.systems.values import Batch, Kind
 
 _LEAST_FRAMES = 200  # for each Gaussian
+_FAINT = 0.3  # of the mean energy of a supervector's parts. Fainter ones are not raised to the others' level.
 
 
 class BaumWelch(Transform[Gmm], frozen=True, kw_only=True):
@@ -79,12 +80,15 @@ class Supervector(Transform[Scaling], frozen=True, kw_only=True):
         form: "scaled" multiplies by sqrt(weight) / deviation, subtracts the training mean and normalises the
             length, which short speech needs. "plain" leaves the offsets as they are, as in the thesis.
         relevance: The MAP relevance factor, in frames. With 0, the offsets are F / N.
+        evenness: Divide each Gaussian's part by this power of its length (intra-normalisation), so that the
+            few sounds that a recording happens to be full of count for less.
     """
 
     takes, gives = Kind.STATISTICS, Kind.VECTORS
 
     form: Literal["scaled", "plain"] = "scaled"
     relevance: NonNegativeFloat = 4
+    evenness: Proportion = 0
 
     def train(self, job: Job) -> Scaling:
         ubm = job.model_of(Gmm)
@@ -98,6 +102,10 @@ class Supervector(Transform[Scaling], frozen=True, kw_only=True):
         vectors = mean_offsets(value, relevance=self.relevance).reshape(len(value), -1)
         vectors *= model.scales.ravel()
         vectors -= model.mean
+        if self.evenness:
+            parts = vectors.reshape(value.sums.shape)
+            energies = np.vecdot(parts, parts)[..., None]
+            parts /= (energies + _FAINT * energies.mean(axis=1, keepdims=True) + 1e-30) ** (self.evenness / 2)
         return unit(vectors) if self.form == "scaled" else vectors
 
 
