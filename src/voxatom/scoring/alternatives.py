@@ -17,8 +17,8 @@ from voxatom.arrays import Floats, Mask
 from voxatom.scoring.logistic import Logistic, class_shares, standardise
 
 _SPREAD = np.log([10, 1, 0.1])  # of the prior odds, so that both the threshold and the high LLRs are fitted
-_MOST_STEPS = 60
-_TOLERANCE = 1e-5
+_MOST_STEPS = 40
+_TOLERANCE = 2e-5
 _DAMPING = 1e-5
 _NEGLIGIBLE = 1e-3  # of the mean curvature. Most impostors lie so far under any threshold.
 

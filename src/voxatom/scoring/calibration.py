@@ -13,6 +13,8 @@ from voxatom.arrays import Floats, Mask
 from voxatom.scoring.alternatives import against_all, train_alternatives
 from voxatom.scoring.logistic import Logistic, train_logistic
 
+_THINNING = 11
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -60,16 +62,21 @@ def train_calibration(
     """
     least, most = np.quantile(qmfs, [0.002, 0.998], axis=0)
     highest = np.quantile(scores[targets], 0.99, axis=0) if hold_scores else None
-    features = _features(
-        scores if highest is None else np.minimum(scores, highest), np.clip(qmfs, least, most)
-    )
+    scores, qmfs = scores if highest is None else np.minimum(scores, highest), np.clip(qmfs, least, most)
     if steady is None:
-        logistic = train_logistic(features, targets, prior=prior, weights=weights, ridge=ridge)
+        logistic = train_logistic(_features(scores, qmfs), targets, prior=prior, weights=weights, ridge=ridge)
         return Calibration(logistic, least, most, highest=highest)
-    some = _features(*(used[None].astype(float) for used in steady))[0] > 0
-    seen = np.ones_like(some), some
-    first, second = train_alternatives(features, seen, targets, prior=prior, weights=weights, ridge=ridge)
-    return Calibration(first, least, most, highest=highest, steady=second)
+    shares = _thinned(scores, targets) * (1 if weights is None else weights)
+    kept, some = shares > 0, _features(*(used[None].astype(float) for used in steady))[0] > 0
+    features, seen = _features(scores[kept], qmfs[kept]), (np.ones_like(some), some)
+    both = train_alternatives(features, seen, targets[kept], prior=prior, weights=shares[kept], ridge=ridge)
+    return Calibration(both[0], least, most, highest=highest, steady=both[1])
+
+
+def _thinned(scores: Floats, targets: Mask) -> Floats:
+    """How many trials each stands for. Most impostors are easy on every score, and a few of those suffice."""
+    easy = ~targets & (scores < np.quantile(scores[~targets], 0.93, axis=0)).all(axis=1)
+    return np.where(easy, _THINNING * (np.cumsum(easy) % _THINNING == 0), 1.0)
 
 
 def _features(scores: Floats, qmfs: Floats) -> Floats:

@@ -230,9 +230,9 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         fit = partial(train_calibration, targets=targets, prior=self.prior, weights=weights, ridge=self.ridge)
         # LLRs allow for quality already. They are only scaled and shifted, which few speakers can support.
         weigh = not _has_llrs(job.node)
-        alone, known_targets = (
-            fit(f.scores, f.qmfs * weigh, hold_scores=self.quality, steady=self._steady(f, qmfs))
-            for f in (singly, among_others)
+        alone, known_targets = job.workers.map_here(
+            lambda f: fit(f.scores, f.qmfs * weigh, hold_scores=self.quality, steady=self._steady(f, qmfs)),
+            [singly, among_others],
         )
         ceiling = None if self.ceiling is None else fit(singly.scores[:, :1], singly.plain)
 
