@@ -170,9 +170,10 @@ def new_names(speech: Speech, speakers: int = 36, trials: int = 100) -> None:
 
 def naming(speech: Speech, size: int, speakers: int, galleries: int = 10) -> None:
     strangers, owners = [], []
+    threshold = naming_threshold(Cost().threshold, speakers, speech.model.output)
     for _ in range(galleries):
         enrolments = speech.one_each(size, speakers)
-        named = speech.reach(enrolments, naming_threshold(Cost().threshold, speakers), known_targets=True)
+        named = speech.reach(enrolments, threshold, known_targets=True)
         enrolled = speech.speaker[np.concatenate(enrolments)]
         strangers.append(named.any(axis=0)[~np.isin(speech.speaker, enrolled)])
         owners += [row[speech.owners(rows)] for row, rows in zip(named, enrolments, strict=True)]

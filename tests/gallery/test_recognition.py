@@ -77,15 +77,25 @@ def test_a_model_that_is_not_calibrated_ranks_but_names_nobody(train_tiny, clips
     assert (found.candidates[0].name, found.candidates[0].llr) == ("lj95", None)
 
 
-def test_strangers_are_named_no_more_often_as_a_gallery_grows(rng):
+@pytest.fixture(scope="module")
+def plain(tiny_dev):
+    return voxatom.recalibrate(None, tiny_dev).output
+
+
+def test_only_a_fusion_with_steady_inputs_is_spared_the_caution(plain):
+    assert naming_threshold(0, 3, voxatom.load().output) == pytest.approx(math.log(3))
+    assert naming_threshold(0, 3, plain) == pytest.approx(math.log(15))
+
+
+def test_strangers_are_named_no_more_often_as_a_gallery_grows(plain, rng):
     llrs = rng.normal(-6, 12**0.5, (4000, 1000))  # simulated, and calibrated: the variance is twice the mean
     for size in (1, 10, 100, 1000):
-        assert (llrs[:, :size].max(axis=1) >= naming_threshold(math.log(99), size)).mean() < 0.002
+        assert (llrs[:, :size].max(axis=1) >= naming_threshold(math.log(99), size, plain)).mean() < 0.002
     assert (llrs.max(axis=1) >= math.log(99)).mean() > 0.5
 
 
-def test_the_threshold_rises_faster_past_the_measured_size():
-    steps = np.diff([naming_threshold(0, size * LARGEST_MEASURED // 10) for size in (1, 10, 100)])
+def test_the_threshold_rises_faster_past_the_measured_size(plain):
+    steps = np.diff([naming_threshold(0, size * LARGEST_MEASURED // 10, plain) for size in (1, 10, 100)])
     np.testing.assert_allclose(steps, [math.log(10), math.log(100)], rtol=0.01)
 
 

@@ -157,10 +157,11 @@ class _Checks:
         Clear evidence takes more in a larger batch, which is then wrongly refused no more often.
         """
         llr, margin = objection.llr or 0, math.log(self.size)
+        naming = naming_threshold(Cost().threshold, self.tables.count(), self.roster.scorer)
         contradicted = {
             "other_recording": True,
             "unproven": llr < _CLEARLY_ANOTHER - margin,
-            "other_voice": llr >= naming_threshold(Cost().threshold, self.tables.count()) + margin,
+            "other_voice": llr >= naming + margin,
         }.get(objection.cause, False)
         within_batch = (objection.other_name or objection.name) not in self.earlier
         return not contradicted and (self.trust == "labels" or (self.trust == "batch" and within_batch))

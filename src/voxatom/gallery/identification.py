@@ -10,7 +10,9 @@ from voxatom.gallery.recordings import listened
 from voxatom.gallery.results import Candidate, Identification
 from voxatom.gallery.roster import Roster, nearest
 from voxatom.gallery.tables import Tables
-from voxatom.systems.stage import Pairs
+from voxatom.stages.calibration.calibrate import Calibrate
+from voxatom.systems.graph import ancestry
+from voxatom.systems.stage import Node, Pairs
 from voxatom.systems.values import ScorerInputs
 from voxatom.tasks.compare import decide
 
@@ -20,14 +22,17 @@ LARGEST_MEASURED = 565
 _CAUTION = math.log(5)
 
 
-def naming_threshold(threshold: float, size: int) -> float:
+def naming_threshold(threshold: float, size: int, scorer: Node) -> float:
     """What the best of `size` speakers must reach, if one claim must reach `threshold`.
 
     A stranger reaches a calibrated LLR of t with a probability under exp(-t), and has `size` chances. The
     odds must be that many times better, and 5 times more, so that the default threshold names at most 1 in
-    495 strangers. Past the measured size, calibration is trusted less: the term grows twice as fast.
+    495 strangers. A fusion with steady inputs holds its LLRs back by more than that already. Past the
+    measured size, calibration is trusted less: the term grows twice as fast.
     """
-    return threshold + _CAUTION + math.log(max(size, 1)) + beyond_measured(size)
+    fits = [node.stage for node in ancestry([scorer]) if isinstance(node.stage, Calibrate)]
+    caution = 0 if fits and all(fit.steady_inputs for fit in fits) else _CAUTION
+    return threshold + caution + math.log(max(size, 1)) + beyond_measured(size)
 
 
 def beyond_measured(size: int) -> float:
@@ -47,7 +52,7 @@ def identify(
 ) -> Identification:
     """Without the test's `audio` there is no second opinion."""
     scorer, size = roster.scorer, tables.count()
-    threshold = naming_threshold(threshold, size)
+    threshold = naming_threshold(threshold, size, scorer)
     if not size:
         return Identification(None, "not_enrolled", threshold, 0, reason="Nobody is enrolled yet.")
     speakers = nearest(tables, test, shortlist)
