@@ -49,6 +49,13 @@ def test_nor_is_a_buzz_with_the_pitch_and_rhythm_of_speech(seed):
     assert verdict.decision in ("insufficient_speech", "inconclusive") and verdict.reason
 
 
+@pytest.mark.parametrize("sound", ["baby-cry", "person-sneeze", "dog-bark"])
+def test_nor_are_cries_and_sneezes(shared, sound):
+    path = shared / f"noise/more/{sound}.opus"
+    verdict = voxatom.compare(path, path)
+    assert verdict.decision == "inconclusive" and "clearly speech" in verdict.reason
+
+
 @pytest.mark.parametrize("other", ["lj-2", "cori-2"])
 def test_gain_offset_silence_and_hiss_hardly_move_the_llr(other, clips, rng):
     test = clips[other]

@@ -13,6 +13,8 @@ NEEDED_SECONDS = 1.0
 """The least speech, on each side, that is judged at all."""
 
 _VARIETY = 0.15, 0.4  # Tunes and buzzes lie under the first, and the second is ample for speech.
+# Cries, sneezes and barks are as unclear as speech in noise, but have no noise to account for it.
+_CRY = {"clarity": 4.5, "variety": 0.7, "snr": 33}
 # The most that untouched speech shows.
 _CLEAN = {"holes": 0.014, "gating": 0.9, "tone": 3.0, "clipping": 0.01}
 _RIPPLE = 1.5  # More is judged only if most of the development speech has it.
@@ -95,6 +97,9 @@ class Domain:
     def _faults(self, rows: Rows) -> Mask:
         narrow = (rows.low_edge > self.low_edge) | (rows.bandwidth < self.bandwidth)
         unclear = (rows.clarity < self.clarity) | (rows.variety < self.variety)
+        unclear |= (
+            (rows.clarity < _CRY["clarity"]) & (rows.variety < _CRY["variety"]) & (rows.snr > _CRY["snr"])
+        )
         return np.array([rows.seconds < NEEDED_SECONDS, narrow, rows.snr < self.snr, unclear])
 
     def _shared(self, models: Rows, tests: Rows, pairs: Pairs) -> OutOfDomain:
