@@ -97,8 +97,8 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
             again for each unit by which that exceeds 2. Put first the score that unknown artefacts move
             least, and the others cannot carry a trial without it. Nor can other enrolled voices raise a
             positive LLR if both sides have noise, echo or a telephone's band, as they may lack that channel.
-        caution: Take up to this much off the LLR as an enrolment grows past 30 s, if both sides are
-            telephone audio. No measure shows their codec, and one that both share builds up as a voice does.
+        caution: Take up to this much off the LLR as an enrolment grows past 30 s, if both sides have
+            noise, echo or a telephone's band. A channel that both share builds up as a voice does.
         room_caution: Take up to this much off the LLR if both sides show a room's ripple. A real room moves
             impostors in its own way, which a fit to other rooms does not foresee.
         guard: Hold the LLR near zero when the audio is worse than any that calibration met.
@@ -202,7 +202,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         )
 
     def _cautions(self, qmfs: Qmfs, models: Rows, tests: Rows, pairs: Pairs) -> Floats | float:
-        exposures = (self.caution, qmfs.exposure_to_codecs), (self.room_caution, qmfs.exposure_to_rooms)
+        exposures = (self.caution, qmfs.exposure_to_channels), (self.room_caution, qmfs.exposure_to_rooms)
         return sum(most * exposure(models, tests, pairs) for most, exposure in exposures if most)
 
     def _unaided(

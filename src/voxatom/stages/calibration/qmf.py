@@ -46,7 +46,7 @@ class Qmfs:
     Attributes:
         short, long: The seconds of speech at which brevity, and length, are one half.
         telephone_hertz: What a telephone's gentlest filter lets through.
-        cautious_from: The seconds of telephone speech from which `Calibrate.caution` counts.
+        cautious_from: The seconds of speech from which `Calibrate.caution` counts.
         room: The ripple over which `Calibrate.room_caution` comes to count in full.
     """
 
@@ -81,11 +81,11 @@ class Qmfs:
         ours, theirs = (1 - (rows.bandwidth >= self.telephone_hertz) for rows in (models, tests))
         return ours[pairs.models] + theirs[pairs.tests]
 
-    def exposure_to_codecs(self, models: Rows, tests: Rows, pairs: Pairs) -> Floats:
-        """With telephone audio on both sides, from 0 up to nearly 1 by the length of the longer side."""
+    def exposure_to_channels(self, models: Rows, tests: Rows, pairs: Pairs) -> Floats:
+        """With both sides degraded, from 0 up to nearly 1 by the length of the longer side."""
         longest = np.maximum(models.seconds[pairs.models], tests.seconds[pairs.tests])
         exposure = 1 - self.cautious_from / np.maximum(longest, self.cautious_from)
-        return (self.telephone_sides(models, tests, pairs) == 2) * exposure
+        return self.both_degraded(models, tests, pairs) * exposure
 
     def exposure_to_rooms(self, models: Rows, tests: Rows, pairs: Pairs) -> Floats:
         """From 0 to 1, by the side with less ripple."""
