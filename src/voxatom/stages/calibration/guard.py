@@ -14,7 +14,7 @@ NEEDED_SECONDS = 1.0
 
 _VARIETY = 0.15, 0.4  # Tunes and buzzes lie under the first, and the second is ample for speech.
 # Cries, sneezes and barks are as unclear as speech in noise, but have no noise to account for it.
-_CRY = {"clarity": 4.5, "variety": 0.7, "snr": 33}
+_CRY = {"clarity": 5, "variety": 0.65, "snr": 36}
 # The most that untouched speech shows.
 _CLEAN = {"holes": 0.014, "gating": 0.9, "tone": 3.0, "clipping": 0.01}
 _RIPPLE = 1.5  # More is judged only if most of the development speech has it.
