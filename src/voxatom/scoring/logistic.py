@@ -79,7 +79,7 @@ def class_shares(features: Floats, targets: Mask, weights: Floats | None, prior:
         raise VoxatomError(
             f"Calibration needs trials of both kinds, got {found[0]} targets and {found[1]} non-targets."
         )
-    return weights / np.where(targets, weights[targets].sum(), weights[~targets].sum()), min(found)
+    return weights / np.where(targets, weights[targets].sum(), weights[~targets].sum()), int(min(found))
 
 
 def standardise(features: Floats, shares: Floats) -> tuple[Floats, Floats, Floats]:
