@@ -107,3 +107,12 @@ def test_rivals_who_lack_a_shared_channel_cannot_raise_an_llr(channel, examples,
         for known in (False, True)
     )
     assert 0 < among_others <= alone + 1e-4
+
+
+@pytest.mark.parametrize(("settings", "doubted"), [({}, True), ({"ripple": 10}, False)])
+def test_the_ripple_that_both_sides_may_have_is_a_setting(settings, doubted):
+    clean = Rows.of(4, seconds=9.0, ripple=0.3, variety=0.8)
+    rippled = replace(clean, ripple=np.full(4, 4.0))
+    domain = Domain.of(clean, common_audio=0, **settings)
+    reasons = domain.exceeded(rippled, rippled, Pairs.every(1, 1), np.array([9]))
+    assert ["ripple" in why for why, holds in reasons.items() if holds[0]] == [True] * doubted

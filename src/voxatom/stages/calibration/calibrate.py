@@ -14,7 +14,7 @@ from voxatom.metrics.validation import Validation, validate
 from voxatom.scoring.calibration import Calibration, train_calibration
 from voxatom.stages.calibration import hardening
 from voxatom.stages.calibration.fusion import Evidence, Features, balanced
-from voxatom.stages.calibration.guard import Domain
+from voxatom.stages.calibration.guard import RIPPLE, Domain
 from voxatom.stages.calibration.qmf import Qmfs, audio_faults, uses_known_targets
 from voxatom.systems.recordings import DevelopmentCopy
 from voxatom.systems.rows import Rows
@@ -103,6 +103,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
             impostors in its own way, which a fit to other rooms does not foresee.
         guard: Hold the LLR near zero when the audio is worse than any that calibration met.
         common_audio: The guard lets this share of two recordings' speech be the very same audio.
+        ripple: The guard lets both sides have so many decibels of ripple, or more if development speech does.
     """
 
     copies: Annotated[tuple[DevelopmentCopy, ...], msgspec.Meta(min_length=1)] = (
@@ -126,6 +127,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
     room_caution: NonNegativeFloat = 0
     guard: bool = True
     common_audio: Proportion = 0
+    ripple: NonNegativeFloat = RIPPLE
 
     def files(self) -> list[Path]:
         return [path for copy in self.copies for path in copy.files()]
@@ -243,7 +245,7 @@ class Calibrate(Combiner[Calibrations | None], frozen=True, kw_only=True):
         bands, earlier = (wide, mixed, narrow), cast(Fitted, job.node).model
         while earlier and all(np.greater_equal(bands, earlier.bands)):
             earlier = earlier.earlier
-        domain = Domain.of(rows, common_audio=self.common_audio)
+        domain = Domain.of(rows, common_audio=self.common_audio, ripple=self.ripple)
         return Calibrations(alone, known_targets, qmfs, domain, bands, validation, ceiling, earlier)
 
     def _steady(self, features: Features, qmfs: Qmfs) -> tuple[Mask, Mask] | None:

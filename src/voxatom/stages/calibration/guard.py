@@ -17,7 +17,7 @@ _VARIETY = 0.15, 0.4  # Tunes and buzzes lie under the first, and the second is 
 _CRY = {"clarity": 5, "variety": 0.65, "snr": 36}
 # The most that untouched speech shows.
 _CLEAN = {"holes": 0.014, "gating": 0.9, "tone": 3.0, "clipping": 0.01}
-_RIPPLE = 1.5  # More is judged only if most of the development speech has it.
+RIPPLE = 1.5
 _ARTEFACTS = {
     "holes": "the marks of a low-rate codec or a denoiser",
     "gating": "the marks of a noise gate",
@@ -50,12 +50,12 @@ class Domain:
     variety: float
     clarity: float = 2.7
     artefacts: dict[str, float] = field(default_factory=_CLEAN.copy)
-    ripple: float = _RIPPLE
+    ripple: float = RIPPLE
     common_audio: float = 0.0
     most_llr: float = 2.0
 
     @classmethod
-    def of(cls, rows: Rows, *, common_audio: float) -> "Domain":
+    def of(cls, rows: Rows, *, common_audio: float, ripple: float = RIPPLE) -> "Domain":
         """An artefact is judged only if it is usual in some copy of the speech, as it is then shared."""
         variety = np.clip(np.quantile(rows.variety, 0.01) - 0.1, *_VARIETY)
         rows = rows.filled(0)  # so that a measure which is never taken sets no limit
@@ -70,7 +70,7 @@ class Domain:
             float(np.quantile(rows.snr, 0.01)) - 3,
             float(np.nan_to_num(variety, nan=-1)),
             artefacts=artefacts,
-            ripple=max(_RIPPLE, 1.5 * float(np.median(rows.ripple))),
+            ripple=max(ripple, 1.5 * float(np.median(rows.ripple))),
             common_audio=common_audio,
         )
 
