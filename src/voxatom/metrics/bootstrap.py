@@ -145,7 +145,5 @@ def _costs(below: Floats, cost: Cost, thresholds: Floats) -> tuple[Floats, Float
 
 def interval(replicates: Floats) -> tuple[float, float]:
     """The middle 95 % of a figure's replicates."""
-    # This is np.quantile, which takes over a hundredth of a whole comparison.
-    places = np.arange(len(replicates))
-    low, high = np.interp([0.025 * places[-1], 0.975 * places[-1]], places, np.sort(replicates))
+    low, high = np.quantile(replicates, [0.025, 0.975])
     return float(low), float(high)
